@@ -1,0 +1,1 @@
+"""Commands, search, the cycle rule, worker groups, the record of a run and its MLflow mirror."""

@@ -1,0 +1,59 @@
+"""What the sweep command prints before it starts and when it ends."""
+
+from orchestrator.progress import console
+from orchestrator.request import Experiment
+from orchestrator.run import Run
+from orchestrator.summary import RefitScores, SplitSummary, Summary
+from trainables.data.prepared import PreparedData
+
+
+def say(label: str, text: str) -> None:
+    console.print(f"{label:<12} {text}")
+
+
+def describe_data(data: PreparedData) -> None:
+    say("Data", str(data.folder))
+    for name, fact in data.description.facts.items():
+        say("", f"{name}: {fact}")
+
+
+def describe_experiment(experiment: Experiment) -> None:
+    describe_data(experiment.data)
+    if experiment.synthetic:
+        say("", "SYNTHETIC demo data: its scores say nothing about real video")
+    say(
+        "Search",
+        f"{', '.join(experiment.ranges) or 'none, as every setting is fixed'}; "
+        f"{experiment.trials} trial(s) and {experiment.seeds} refit(s) "
+        f"on each of {len(experiment.splits)} split(s)",
+    )
+
+
+def describe_result(experiment: Experiment, run: Run, summary: Summary) -> None:
+    console.print()
+    counts = ", ".join(f"{count} {state}" for state, count in summary.trials.items())
+    say("Result", f"{summary.metric}, in percent{' (SYNTHETIC data)' * summary.synthetic}")
+    say("Trials", counts)
+    for split in summary.splits:
+        _describe_split(experiment, split)
+    if summary.splits[1:] and summary.test is not None:
+        say("All splits", f"validation {summary.validation:.2f}, test {summary.test:.2f}")
+    say("Summary", str(run.summary))
+
+
+def _describe_split(experiment: Experiment, split: SplitSummary) -> None:
+    say(f"Split {split.split}", f"trial {split.trial} won, at cycle {split.best_cycle}")
+    if experiment.ranges:
+        say("", " ".join(f"{name}={split.params[name]:.3g}" for name in experiment.ranges))
+    say("", f"validation, selected: {split.validation:.2f}")
+    for subset, scores in split.refits.items():
+        say("", f"{subset}, refitted: {_scores(scores)}")
+        say("", "  " + " ".join(f"{name}={value:.4g}" for name, value in scores.metrics.items()))
+
+
+def _scores(scores: RefitScores) -> str:
+    spread = "" if scores.deviation is None else f" ± {scores.deviation:.2f}"
+    return (
+        f"{scores.score:.2f}{spread} over {len(scores.by_seed)} seed(s); "
+        f"without cycles {scores.without_cycles:.2f}; class prior {scores.class_prior:.2f}"
+    )

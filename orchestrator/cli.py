@@ -1,0 +1,9 @@
+"""The `cyclesweep` console script, which offers each command as a subcommand."""
+
+from orchestrator.options import new_app
+from orchestrator.prepare import prepare
+from orchestrator.sweep import sweep
+
+app = new_app()
+app.command()(sweep)
+app.command()(prepare)

@@ -1,0 +1,52 @@
+"""A sweep from start to finish: check, search, refit, summarise."""
+
+from orchestrator.announcements import describe_experiment, describe_result, say
+from orchestrator.home import Home
+from orchestrator.records import State
+from orchestrator.request import Experiment, Request, resolve
+from orchestrator.run import Run
+from orchestrator.runtime import configure_libraries
+from orchestrator.space import load_sweep
+from orchestrator.summary import Summary, summarise
+from orchestrator.tracking.destination import Destination
+from orchestrator.tracking.mirror import Mirror
+from trainables.files import replace_text
+
+
+def run_sweep(request: Request) -> Summary:
+    """Do whatever the request still lacks. Calling it again continues, or trains nothing."""
+    configure_libraries()
+    sweep = load_sweep(request.sweep)
+    home = Home.at(request.home)
+    run = Run(home.run(request.name or request.sweep + "-demo" * request.demo))
+    destination = Destination.choose(request.tracking_uri, home)
+    say("Run", str(run.folder))
+    say("MLflow", str(destination))
+    experiment = resolve(request, sweep, home)
+
+    with run.claim(experiment) as definition:
+        describe_experiment(experiment)
+        records = run.open_records()
+        records.interrupt_running()
+        mirror = Mirror(destination, run, definition, experiment)
+        state, summary = State.INTERRUPTED, None
+        try:
+            _train(experiment, run, request)
+            summary = summarise(experiment, records.all())
+            replace_text(run.summary, summary.model_dump_json(indent=2))
+            state = State.COMPLETE
+        except Exception:
+            state = State.FAILED
+            raise
+        finally:
+            records.interrupt_running()
+            mirror.close(state, summary)
+    describe_result(experiment, run, summary)
+    say("MLflow UI", destination.how_to_open)
+    return summary
+
+
+def _train(experiment: Experiment, run: Run, request: Request) -> None:
+    from orchestrator.campaign import Campaign  # Ray loads only now, with its settings in place.
+
+    Campaign(experiment, run, request).complete()

@@ -1,0 +1,65 @@
+"""What the commands share: options, their parsers, and the meaning of the exit status."""
+
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orchestrator.errors import SweepError
+from trainables.errors import InputError
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The sweep: a module of search_spaces.")]
+Data = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="The data folder. Default: HOME/data/NAME.")
+]
+HomeFolder = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Where results go. Default: $CYCLESWEEP_HOME, ~/cyclesweep."),
+]
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Fix a setting, and do not search it."),
+]
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+
+
+def new_app() -> typer.Typer:
+    return typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+def parse_assignments(assignments: Sequence[str] | None) -> dict[str, str]:
+    values: dict[str, str] = {}
+    for assignment in assignments or ():
+        key, _, value = (part.strip() for part in assignment.partition("="))
+        if not key or not value:
+            raise InputError(f"--set {assignment!r} is incomplete. Write it as --set epochs=10.")
+        if values.setdefault(key, value) != value:
+            raise InputError(f"--set gives {key} two values, {values[key]} and {value}. Keep one.")
+    return values
+
+
+def parse_duration(text: str) -> float:
+    """Seconds, from text such as 45m or 1h30m."""
+    part = r"(\d+(?:\.\d+)?) *([smhd]) *"
+    parts = re.findall(part, text.lower()) if re.fullmatch(f"(?:{part})+", text.lower()) else []
+    if not (seconds := sum(float(number) * _SECONDS[unit] for number, unit in parts)):
+        raise InputError(f"{text!r} is not a length of time. Write it as 90s, 45m, 1h30m or 2d.")
+    return seconds
+
+
+@contextmanager
+def exit_status() -> Iterator[None]:
+    """2 for bad input and 1 for a sweep without a result, each with one message."""
+    try:
+        yield
+    except (InputError, SweepError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
+    except KeyboardInterrupt:
+        print("Stopped. The same command continues from here.", file=sys.stderr)
+        raise typer.Exit(1) from None

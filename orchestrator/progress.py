@@ -1,0 +1,91 @@
+"""Showing a running sweep: a live block on a terminal, and plain lines in a job's log."""
+
+import time
+from collections import Counter
+from datetime import timedelta
+from statistics import fmean
+from typing import Self
+
+from rich.console import Console
+from rich.live import Live
+from rich.text import Text
+
+from orchestrator.records import ChainRecord, State, winner
+from orchestrator.request import Experiment
+
+PLAIN_INTERVAL_S = 15
+
+console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+class Progress:
+    def __init__(self, experiment: Experiment, records: list[ChainRecord]) -> None:
+        self._experiment = experiment
+        self._announced = {record.name for record in records if record.state.is_final}
+        self._live = Live(console=console, transient=True, auto_refresh=False)
+        self._printed_at = time.monotonic()
+
+    def __enter__(self) -> Self:
+        if console.is_terminal:
+            self._live.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._live.stop()
+
+    def announce(self, records: list[ChainRecord]) -> None:
+        """Print a line for each chain that has ended since the last call."""
+        for record in records:
+            if record.state.is_final and record.name not in self._announced:
+                self._announced.add(record.name)
+                console.print(self._outcome(record))
+
+    def show(self, records: list[ChainRecord], groups_up: int, left_s: float | None) -> None:
+        self.announce(records)
+        running = [_activity(record) for record in records if record.state == State.RUNNING]
+        lines = [
+            self._status(records, left_s),
+            *(running if groups_up else ["waiting for workers"]),
+        ]
+        if console.is_terminal:
+            self._live.update(Text("\n  ".join(lines), style="cyan"), refresh=True)
+        elif time.monotonic() - self._printed_at >= PLAIN_INTERVAL_S:
+            self._printed_at = time.monotonic()
+            console.print(" | ".join(lines))
+
+    def _status(self, records: list[ChainRecord], left_s: float | None) -> str:
+        experiment = self._experiment
+        ended = Counter(r.state for r in records if r.state.is_final and not r.is_refit)
+        parts = [f"trials {ended.total()}/{experiment.trials * len(experiment.splits)}"]
+        parts += [
+            f"{ended[state]} {state}" for state in (State.PRUNED, State.FAILED) if ended[state]
+        ]
+        if winners := [best for split in experiment.splits if (best := winner(records, split))]:
+            score = fmean(best.score or 0 for best in winners)
+            parts.append(f"best {experiment.data.description.metric} {score:.2f}")
+        if left_s is not None:
+            parts.append(f"about {timedelta(seconds=round(left_s))} left")
+        return ("[synthetic] " if experiment.synthetic else "") + ", ".join(parts)
+
+    def _outcome(self, record: ChainRecord) -> str:
+        parts = []
+        if record.assessment:
+            metric = self._experiment.data.description.metric
+            parts += [f"{subset} {m[metric]:.2f}" for subset, m in record.assessment.final.items()]
+        elif record.state == State.COMPLETE:
+            scores = " > ".join(f"{round_.score:.2f}" for round_ in record.action_rounds)
+            parts.append(f"validation by cycle {scores}")
+        elif record.state == State.PRUNED:
+            parts.append(f"validation {record.score:.2f}")
+        if record.reason:
+            parts.append(record.reason)
+        return f"{record.name} {record.state}: {'; '.join(parts)}"
+
+
+def _activity(record: ChainRecord) -> str:
+    running = [round_ for round_ in record.rounds if round_.state == State.RUNNING]
+    if not running:
+        return f"{record.name}: {'predicting' if record.is_refit else 'between rounds'}"
+    round_ = running[0]
+    epoch = f", epoch {round_.epochs[-1].number} done" if round_.epochs else ""
+    return f"{record.name}: {round_.step}{epoch}"

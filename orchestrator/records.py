@@ -1,0 +1,148 @@
+"""One JSON file for each trial and refit. Progress, the summary and MLflow all derive from them."""
+
+import time
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from trainables.errors import InputError
+from trainables.files import replace_text
+from trainables.rounds import Assessment, Epoch, Step
+from trainables.settings import ACTION
+
+
+class State(StrEnum):
+    RUNNING = "running"
+    COMPLETE = "complete"
+    PRUNED = "pruned"
+    FAILED = "failed"
+    INTERRUPTED = "interrupted"
+
+    @property
+    def is_final(self) -> bool:
+        return self not in (State.RUNNING, State.INTERRUPTED)
+
+
+class Record(BaseModel):
+    """What rounds and chains have in common. `score` is the best validation score."""
+
+    state: State = State.RUNNING
+    started_at: float = Field(default_factory=time.time)
+    ended_at: float | None = None
+    score: float | None = None
+
+    def end(self, state: State) -> None:
+        self.state, self.ended_at = state, time.time()
+
+
+class RoundRecord(Record):
+    step: Step
+    key: str
+    reused: bool = False
+    epochs: list[Epoch] = []
+    kept_epoch: int | None = None
+    diagnostics: dict[str, float] = {}
+
+
+def chain_name(split: int, trial: int, seed: int) -> str:
+    return f"split{split}-trial{trial}" + (f"-refit{seed}" if seed else "")
+
+
+class ChainRecord(Record):
+    """A trial has the seed 0. Refits of a trial have the seeds from 1."""
+
+    format: Literal[1] = 1
+    split: int
+    trial: int
+    seed: int
+    settings: dict[str, Any]
+    code_version: str
+    reason: str | None = None
+    rounds: list[RoundRecord] = []
+    best_cycle: int | None = None
+    assessment: Assessment | None = None
+
+    @property
+    def name(self) -> str:
+        return chain_name(self.split, self.trial, self.seed)
+
+    @property
+    def is_refit(self) -> bool:
+        return self.seed > 0
+
+    @property
+    def seconds(self) -> float:
+        """The time that its epochs took, whichever chain trained them."""
+        return sum(epoch.seconds for round_ in self.rounds for epoch in round_.epochs)
+
+    @property
+    def action_rounds(self) -> list[RoundRecord]:
+        """The round that gave each finished cycle its score, from cycle 0."""
+        return [r for r in self.rounds if r.step.module == ACTION and r.state == State.COMPLETE]
+
+    @property
+    def kept_rounds(self) -> list[RoundRecord]:
+        """The rounds that inference replays."""
+        return [round_ for round_ in self.rounds if round_.step.cycle <= (self.best_cycle or 0)]
+
+    def end(self, state: State) -> None:
+        super().end(state)
+        for round_ in self.rounds:
+            if round_.state == State.RUNNING:
+                round_.end(state)
+
+
+class Records:
+    """Reads each file again only once it has changed."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._cache: dict[Path, tuple[tuple[int, int, int], ChainRecord]] = {}
+
+    def get(self, name: str) -> ChainRecord | None:
+        path = self._folder / f"{name}.json"
+        return self._read(path) if path.exists() else None
+
+    def all(self) -> list[ChainRecord]:
+        records = map(self._read, self._folder.glob("*.json"))
+        return sorted(records, key=lambda record: (record.split, record.trial, record.seed))
+
+    def write(self, record: ChainRecord) -> None:
+        replace_text(self._folder / f"{record.name}.json", record.model_dump_json())
+
+    def interrupt_running(self) -> None:
+        """Mark chains that no actor is running any more."""
+        for record in self.all():
+            if record.state == State.RUNNING:
+                interrupted = record.model_copy(deep=True)
+                interrupted.end(State.INTERRUPTED)
+                self.write(interrupted)
+
+    def _read(self, path: Path) -> ChainRecord:
+        stat = path.stat()
+        version = (stat.st_ino, stat.st_mtime_ns, stat.st_size)
+        if path not in self._cache or self._cache[path][0] != version:
+            try:
+                self._cache[path] = version, ChainRecord.model_validate_json(path.read_bytes())
+            except ValidationError:
+                raise InputError(
+                    f"{path} is damaged. Restore it, or start another run with --name."
+                ) from None
+        return self._cache[path][1]
+
+
+def winner(records: list[ChainRecord], split: int) -> ChainRecord | None:
+    """The complete trial with the best validation score, and the earlier one on a tie."""
+    complete = [r for r in records if (r.split, r.seed, r.state) == (split, 0, State.COMPLETE)]
+    return max(complete, key=lambda record: (record.score, -record.trial), default=None)
+
+
+def refits_of(trial: ChainRecord, records: list[ChainRecord]) -> dict[int, ChainRecord]:
+    """By seed."""
+    return {
+        record.seed: record
+        for record in records
+        if record.is_refit and (record.split, record.trial) == (trial.split, trial.trial)
+    }

@@ -1,0 +1,97 @@
+"""What the user asked for, and the checks that turn it into an experiment before Ray starts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from orchestrator.home import Home
+from orchestrator.layout import Resources
+from orchestrator.space import Ranges, Sweep
+from trainables.data.prepared import PreparedData, prepare
+from trainables.errors import InputError, unknown
+from trainables.settings import ACTION, Settings
+
+
+@dataclass(frozen=True)
+class Request:
+    """The options of the sweep command."""
+
+    sweep: str
+    data: Path | None = None
+    demo: bool = False
+    home: Path | None = None
+    name: str | None = None
+    trials: int | None = None
+    time_budget_s: float | None = None
+    seeds: int = 3
+    fixed: Mapping[str, Any] = field(default_factory=dict)
+    paper: bool = False
+    resources: Resources = field(default_factory=Resources)
+    tracking_uri: str | None = None
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """A checked request. `trials` and `seeds` count for each split."""
+
+    sweep: str
+    dataset_name: str
+    synthetic: bool
+    data: PreparedData
+    defaults: Settings
+    ranges: Ranges
+    splits: list[int]
+    trials: int
+    seeds: int
+
+
+def resolve(request: Request, sweep: Sweep[Any], home: Home) -> Experiment:
+    if request.demo and request.data:
+        raise InputError("--demo generates its own data. Give either --demo or --data.")
+    fixed = {**(sweep.paper if request.paper else {}), **request.fixed}
+    defaults = sweep.defaults.updated({**(sweep.demo if request.demo else {}), **fixed})
+    if defaults.batch_size < request.resources.workers:
+        raise InputError(
+            f"{request.resources.workers} workers cannot share a batch of {defaults.batch_size}. "
+            "Raise batch_size or lower --workers."
+        )
+    settled = set(sweep.ranges) if request.paper else set(fixed) | defaults.unused()
+    ranges = {name: values for name, values in sweep.ranges.items() if name not in settled}
+
+    if request.demo:
+        folder, dataset_name = home.demo_data(request.sweep, sweep.dataset), f"{request.sweep}-demo"
+    else:
+        folder = home.data(request.sweep, request.data)
+        dataset_name = f"{request.sweep}-{folder.name}" if sweep.any_folder else request.sweep
+    data = prepare(sweep.dataset, folder, defaults, home.prepared)
+
+    usual_trials = sweep.demo_trials if request.demo else sweep.trials
+    return Experiment(
+        sweep=request.sweep,
+        dataset_name=dataset_name,
+        synthetic=request.demo,
+        data=data,
+        defaults=defaults.updated({"annotations": _annotations(defaults, data)}),
+        ranges=ranges,
+        splits=_splits(defaults, data),
+        trials=(request.trials or usual_trials) if ranges else 1,
+        seeds=request.seeds,
+    )
+
+
+def _annotations(settings: Settings, data: PreparedData) -> list[str]:
+    available = sorted([ACTION, *data.description.annotations])
+    for name in settings.annotations:
+        if name not in available:
+            raise InputError(unknown("annotation", name, available))
+    return list(settings.annotations or available)
+
+
+def _splits(settings: Settings, data: PreparedData) -> list[int]:
+    splits = data.description.splits
+    if settings.split is None:
+        return splits
+    if settings.split not in splits:
+        raise InputError(unknown("split", str(settings.split), list(map(str, splits))))
+    return [settings.split]

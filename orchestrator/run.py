@@ -1,0 +1,123 @@
+"""A run's folder: what is in it, who may write to it, and which experiment it holds."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Literal
+from uuid import uuid4
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, Field, ValidationError
+
+from orchestrator.records import Records
+from orchestrator.request import Experiment
+from orchestrator.store import RoundStore, training_code_digest
+from trainables.errors import InputError
+from trainables.files import replace_text
+from trainables.settings import as_text
+
+
+def code_version() -> str:
+    return f"{version('cyclesweep')}+{training_code_digest()}"
+
+
+class Definition(BaseModel):
+    """What must stay the same for a run's trials to be comparable."""
+
+    format: Literal[1] = 1
+    id: str = Field(default_factory=lambda: uuid4().hex)
+    sweep: str
+    dataset_name: str
+    synthetic: bool
+    data_fingerprint: str
+    settings: dict[str, str]
+    """Each fixed value, or the range that is searched."""
+
+    def differences(self, other: "Definition") -> list[str]:
+        def terms(definition: Definition) -> dict[str, str]:
+            data = {"the data's fingerprint": definition.data_fingerprint}
+            return {"the sweep": definition.sweep, **data, **definition.settings}
+
+        old, new = terms(self), terms(other)
+        return [
+            f"{name} was {old[name]} and is now {new[name]}"
+            for name in old
+            if name in new and old[name] != new[name]
+        ]
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def store(self) -> RoundStore:
+        return RoundStore(self.folder / "rounds")
+
+    @property
+    def journal(self) -> Path:
+        return self.folder / "optuna.journal"
+
+    @property
+    def summary(self) -> Path:
+        return self.folder / "summary.json"
+
+    def open_records(self) -> Records:
+        return Records(self.folder / "chains")
+
+    def predictions(self, split: int, seed: int) -> Path:
+        return self.folder / "predictions" / f"split{split}" / f"seed{seed}"
+
+    @contextmanager
+    def claim(self, experiment: Experiment) -> Iterator[Definition]:
+        """Become the run's only driver, provided that it holds this experiment or none yet."""
+        lock = FileLock(self.folder / ".lock")
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise InputError(
+                f"Another process is running {self.name!r}. Wait for it, or use another --name."
+            ) from None
+        try:
+            yield self._define(_definition_of(experiment))
+        finally:
+            lock.release()
+
+    def _define(self, wanted: Definition) -> Definition:
+        path = self.folder / "run.json"
+        if path.exists():
+            try:
+                stored = Definition.model_validate_json(path.read_bytes())
+            except ValidationError:
+                raise InputError(
+                    f"{path} is damaged. Restore it, or start another run with --name."
+                ) from None
+            if not (differences := stored.differences(wanted)):
+                return stored
+            if self.open_records().all():
+                raise InputError(
+                    f"The run {self.name!r} holds another experiment: {'; '.join(differences)}. "
+                    "Start a new run with --name."
+                )
+            self.journal.unlink(missing_ok=True)  # It holds at most proposals that never ran.
+        replace_text(path, wanted.model_dump_json(indent=2))
+        return wanted
+
+
+def _definition_of(experiment: Experiment) -> Definition:
+    settings = as_text(experiment.defaults.model_dump())
+    for name, values in experiment.ranges.items():
+        settings[name] = f"searched in {values}"
+    return Definition(
+        sweep=experiment.sweep,
+        dataset_name=experiment.dataset_name,
+        synthetic=experiment.synthetic,
+        data_fingerprint=experiment.data.fingerprint,
+        settings=settings,
+    )

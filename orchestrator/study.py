@@ -1,0 +1,100 @@
+"""One split's Optuna study: it proposes settings, prunes, and picks the trials worth cycling."""
+
+import statistics
+from pathlib import Path
+
+import optuna
+from optuna.storages import JournalStorage
+from optuna.storages.journal import JournalFileBackend
+from optuna.trial import Trial, TrialState
+
+from orchestrator.chain import Plan
+from orchestrator.milestones import BaseFinished, Rung
+from orchestrator.records import ChainRecord, State
+from orchestrator.request import Experiment
+from trainables.rounds import Setup
+
+NUM_RANDOM_TRIALS = 6
+DEFAULT_TRIAL = 0  # It always runs in full, so that there is a reference for the winner.
+
+
+def rungs_of(epochs: int) -> tuple[int, ...]:
+    """A quarter of the epochs and twice that. At each, the better half of the trials goes on."""
+    first = -(-epochs // 4)
+    return tuple(rung for rung in (first, 2 * first) if rung < epochs)
+
+
+class Study:
+    def __init__(self, experiment: Experiment, split: int, journal: Path) -> None:
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        self.split, self._experiment = split, experiment
+        self._rungs = rungs_of(experiment.defaults.epochs)
+        storage = JournalStorage(JournalFileBackend(str(journal)))
+        self._study = optuna.create_study(
+            study_name=f"split{split}",
+            storage=storage,
+            direction="maximize",
+            pruner=optuna.pruners.SuccessiveHalvingPruner(
+                min_resource=min(self._rungs, default=1), reduction_factor=2
+            ),
+            load_if_exists=True,
+        )
+        if not self._trials():
+            self._study.enqueue_trial(experiment.defaults.model_dump(include={*experiment.ranges}))
+
+        study_id = storage.get_study_id_from_name(self._study.study_name)
+        self._interrupted = [
+            Trial(self._study, storage.get_trial_id_from_study_id_trial_number(study_id, t.number))
+            for t in self._trials(TrialState.RUNNING)
+        ]
+        self._live: dict[int, Trial] = {}
+
+    @property
+    def num_left(self) -> int:
+        """How many more times `propose` may be called."""
+        return len(self._interrupted) + max(0, self._experiment.trials - self._num_begun())
+
+    def propose(self) -> Plan:
+        """A trial that an earlier driver left unfinished, or else a new one."""
+        if self._interrupted:
+            trial = self._interrupted.pop(0)
+        else:
+            # Seeded for each trial, or a continued study would draw its first settings again.
+            self._study.sampler = optuna.samplers.TPESampler(
+                n_startup_trials=NUM_RANDOM_TRIALS,
+                seed=(self.split * 1_000_003 + self._num_begun()) % 2**32,
+            )
+            trial = self._study.ask(dict(self._experiment.ranges))
+        self._live[trial.number] = trial
+        settings = self._experiment.defaults.updated({**trial.params, "split": self.split})
+        setup = Setup(self._experiment.data, settings, seed=0)
+        return Plan(setup, self.split, trial.number, self._rungs)
+
+    def lets_pass(self, number: int, milestone: Rung | BaseFinished) -> bool:
+        trial = self._live[number]
+        if isinstance(milestone, Rung):
+            if milestone.epoch not in self._trials()[number].intermediate_values:
+                trial.report(milestone.score, milestone.epoch)
+            promising = not trial.should_prune()
+        else:
+            trial.set_user_attr("base_score", milestone.score)
+            scores = [t.user_attrs.get("base_score") for t in self._trials()]
+            promising = milestone.score >= statistics.median(s for s in scores if s is not None)
+        return promising or number == DEFAULT_TRIAL
+
+    def tell(self, record: ChainRecord) -> None:
+        trial = self._live.pop(record.trial)
+        trial.set_user_attr("reason", record.reason)
+        if record.state == State.COMPLETE:
+            trial.set_user_attr("base_score", record.rounds[0].score)
+            trial.set_user_attr("best_cycle", record.best_cycle)
+            self._study.tell(trial, record.score)
+        else:
+            state = TrialState.PRUNED if record.state == State.PRUNED else TrialState.FAIL
+            self._study.tell(trial, state=state)
+
+    def _num_begun(self) -> int:
+        return len(self._trials()) - len(self._trials(TrialState.WAITING))
+
+    def _trials(self, *states: TrialState) -> list[optuna.trial.FrozenTrial]:
+        return self._study.get_trials(deepcopy=False, states=states or None)

@@ -1,0 +1,118 @@
+"""`summary.json`: a run's answer. docs/sweeps.md describes its fields."""
+
+from collections import Counter
+from statistics import fmean, stdev
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from orchestrator.errors import SweepError
+from orchestrator.records import ChainRecord, State, refits_of, winner
+from orchestrator.request import Experiment
+
+
+class RefitScores(BaseModel):
+    """The winner's refits on one subset. All but `by_seed` and `deviation` are means over seeds."""
+
+    score: float
+    by_seed: list[float]
+    deviation: float | None
+    without_cycles: float
+    class_prior: float
+    metrics: dict[str, float]
+
+
+class SplitSummary(BaseModel):
+    split: int
+    trial: int
+    params: dict[str, Any]
+    best_cycle: int
+    validation: float
+    validation_metrics: dict[str, float]
+    test: float | None
+    refits: dict[str, RefitScores]
+
+
+class Summary(BaseModel):
+    format: Literal[1] = 1
+    sweep: str
+    synthetic: bool
+    metric: str
+    data_fingerprint: str
+    trials: dict[str, int]
+    rounds: dict[str, int]
+    validation: float
+    test: float | None
+    splits: list[SplitSummary]
+
+
+def summarise(experiment: Experiment, records: list[ChainRecord]) -> Summary:
+    states = Counter(record.state for record in records if not record.is_refit)
+    reused = [r.reused for record in records for r in record.rounds if r.state == State.COMPLETE]
+    splits = [_summarise_split(experiment, split, records) for split in experiment.splits]
+    tests = [split.test for split in splits if split.test is not None]
+    return Summary(
+        sweep=experiment.sweep,
+        synthetic=experiment.synthetic,
+        metric=experiment.data.description.metric,
+        data_fingerprint=experiment.data.fingerprint,
+        trials={state: states[state] for state in State if state.is_final},
+        rounds={"trained": reused.count(False), "reused": reused.count(True)},
+        validation=fmean(split.validation for split in splits),
+        test=fmean(tests) if tests else None,
+        splits=splits,
+    )
+
+
+def _summarise_split(
+    experiment: Experiment, split: int, records: list[ChainRecord]
+) -> SplitSummary:
+    if not (best := winner(records, split)):
+        failed = [r for r in records if r.split == split and r.state == State.FAILED]
+        raise SweepError(
+            f"No trial of split {split} finished. {failed[0].name} failed in {failed[0].reason}. "
+            "Once the cause is removed, raise --trials or use another --name."
+        )
+    assert best.best_cycle is not None
+    assert best.score is not None
+    chosen = best.action_rounds[best.best_cycle]
+    metrics = next(epoch.metrics for epoch in chosen.epochs if epoch.number == chosen.kept_epoch)
+    refits = _refit_scores(experiment, refits_of(best, records))
+    return SplitSummary(
+        split=split,
+        trial=best.trial,
+        params=best.settings,
+        best_cycle=best.best_cycle,
+        validation=best.score,
+        validation_metrics={
+            name.removeprefix("validation/"): value
+            for name, value in metrics.items()
+            if name.startswith("validation/")
+        },
+        test=refits["test"].score if "test" in refits else None,
+        refits=refits,
+    )
+
+
+def _refit_scores(experiment: Experiment, refits: dict[int, ChainRecord]) -> dict[str, RefitScores]:
+    assessments = []
+    for seed in range(1, experiment.seeds + 1):
+        if not (assessment := refits[seed].assessment):
+            raise SweepError(
+                f"{refits[seed].name} failed in {refits[seed].reason}. "
+                "The same command tries it again."
+            )
+        assessments.append(assessment)
+
+    metric, scores = experiment.data.description.metric, {}
+    for subset, names in assessments[0].final.items():
+        by_seed = [a.final[subset][metric] for a in assessments]
+        scores[subset] = RefitScores(
+            score=fmean(by_seed),
+            by_seed=by_seed,
+            deviation=stdev(by_seed) if by_seed[1:] else None,
+            without_cycles=fmean(a.base[subset][metric] for a in assessments),
+            class_prior=fmean(a.class_prior[subset][metric] for a in assessments),
+            metrics={name: fmean(a.final[subset][name] for a in assessments) for name in names},
+        )
+    return scores

@@ -1,0 +1,96 @@
+"""What each MLflow run should hold, as a pure function of the record."""
+
+import json
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from orchestrator.cycle_rule import BASE
+from orchestrator.records import ChainRecord, Record, RoundRecord, State
+from orchestrator.summary import Summary
+from trainables.settings import as_text
+
+
+class Point(NamedTuple):
+    name: str
+    value: float
+    step: int
+    time: float
+
+
+@dataclass
+class Entry:
+    """One MLflow run. `path` names it and its parents, below the sweep, whose path is empty."""
+
+    path: tuple[str, ...]
+    name: str
+    record: Record
+    params: dict[str, str]
+    tags: dict[str, str]
+    points: list[Point] = field(default_factory=list)
+    artifacts: dict[str, str] = field(default_factory=dict)
+
+
+def chain_entries(chain: ChainRecord, metric: str) -> list[Entry]:
+    """The run of a trial or refit, then those of its rounds."""
+    tags = {"code_version": chain.code_version}
+    entry = Entry(
+        path=(chain.name,),
+        name=chain.name,
+        record=chain,
+        params=as_text({**chain.settings, "seed": chain.seed}),
+        tags={**tags, "kind": "refit" if chain.is_refit else "trial", "reason": chain.reason or ""},
+        points=[point for r in chain.rounds if r.step == BASE for point in _curves(r)],
+    )
+    for round_ in chain.action_rounds:
+        if round_.score is not None and round_.ended_at:
+            entry.points.append(
+                Point("cycle_score", round_.score, round_.step.cycle, round_.ended_at)
+            )
+    results = {"score": chain.score, "best_cycle": chain.best_cycle}
+    if chain.assessment:
+        for subset, metrics in chain.assessment.final.items():
+            results |= {f"{subset}/{name}": value for name, value in metrics.items()}
+            results[f"{subset}/without_cycles"] = chain.assessment.base[subset][metric]
+    if chain.state != State.FAILED:
+        entry.points += _results(chain, results)
+    return [entry, *(_round_entry(entry, round_, tags) for round_ in chain.rounds)]
+
+
+def add_summary(entry: Entry, summary: Summary) -> None:
+    """The winner's settings are tags: extending a sweep changes them, and parameters cannot."""
+    results = {"score": summary.validation, "test": summary.test}
+    results |= {f"trials/{state}": count for state, count in summary.trials.items()}
+    for split in summary.splits:
+        prefix = f"winner.split{split.split}" if summary.splits[1:] else "winner"
+        facts = {**split.params, "trial": split.trial, "best_cycle": split.best_cycle}
+        entry.tags |= {f"{prefix}.{name}": value for name, value in as_text(facts).items()}
+        results |= {f"split{split.split}/score": split.validation}
+        results |= {f"split{split.split}/refit_{s}": r.score for s, r in split.refits.items()}
+    entry.points += _results(entry.record, results)
+    entry.artifacts["summary.json"] = summary.model_dump_json(indent=2)
+
+
+def _round_entry(parent: Entry, round_: RoundRecord, tags: dict[str, str]) -> Entry:
+    results = {"kept_epoch": round_.kept_epoch, "round_score": round_.score, **round_.diagnostics}
+    return Entry(
+        path=(*parent.path, str(round_.step)),
+        name=str(round_.step),
+        record=round_,
+        params={"cycle": str(round_.step.cycle), "module": round_.step.module},
+        tags={**tags, "kind": "round", "key": round_.key, "reused": json.dumps(round_.reused)},
+        points=_curves(round_) + _results(round_, results),
+    )
+
+
+def _curves(round_: RoundRecord) -> list[Point]:
+    return [
+        Point(name, value, epoch.number, epoch.ended_at)
+        for epoch in round_.epochs
+        for name, value in epoch.metrics.items()
+    ]
+
+
+def _results(record: Record, values: dict[str, float | None]) -> list[Point]:
+    if not (record.state.is_final and record.ended_at):
+        return []
+    return [Point(name, v, 0, record.ended_at) for name, v in values.items() if v is not None]

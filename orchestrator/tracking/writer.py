@@ -1,0 +1,120 @@
+"""Bringing MLflow's runs up to date with entries. Writing an entry twice changes nothing."""
+
+from dataclasses import dataclass, field
+
+from filelock import FileLock
+from mlflow import MlflowClient
+from mlflow.entities import LifecycleStage, Metric, Param, Run, RunTag
+
+from orchestrator.records import State
+from orchestrator.run import Definition
+from orchestrator.tracking.destination import Destination
+from orchestrator.tracking.entries import Entry
+
+_STATUS = {
+    State.RUNNING: "RUNNING",
+    State.COMPLETE: "FINISHED",
+    State.PRUNED: "KILLED",
+    State.INTERRUPTED: "KILLED",
+    State.FAILED: "FAILED",
+}
+_MAX_TAG_LENGTH = 5000
+
+
+@dataclass
+class _Known:
+    """What MLflow already holds of a run."""
+
+    run_id: str
+    status: str = "RUNNING"
+    params: set[str] = field(default_factory=set)
+    tags: dict[str, str] = field(default_factory=dict)
+    last_steps: dict[str, int] = field(default_factory=dict)
+
+
+class Writer:
+    def __init__(self, destination: Destination, definition: Definition) -> None:
+        # Processes that create one SQLite store together crash, and so do two new experiments.
+        with FileLock(destination.home.path / ".mlflow.lock"):
+            self._client = MlflowClient(destination.uri)
+            self._experiment_id = self._experiment(definition.dataset_name, destination)
+        self._shared_tags = {
+            "cyclesweep.run": definition.id,
+            "data_fingerprint": definition.data_fingerprint,
+            "synthetic": str(definition.synthetic).lower(),
+        }
+        self._known = {
+            run.data.tags["cyclesweep.path"]: _Known(
+                run.info.run_id, run.info.status, set(run.data.params), run.data.tags
+            )
+            for run in self._existing_runs(definition)
+        }
+
+    def write(self, entry: Entry) -> None:
+        known = self._known.get(_joined(entry.path)) or self._create(entry)
+        status = _STATUS[entry.record.state]
+        tags = {name: value[:_MAX_TAG_LENGTH] for name, value in entry.tags.items()}
+        tags["state"] = entry.record.state.value
+        # The state and the end time are written last. If they are there, so is everything else.
+        stamp = f"{entry.record.state} at {entry.record.ended_at}"
+        if entry.record.ended_at and known.tags.get("cyclesweep.written") == stamp:
+            return
+
+        points = [p for p in entry.points if p.step > known.last_steps.get(p.name, -1)]
+        params = [Param(*pair) for pair in entry.params.items() if pair[0] not in known.params]
+        changed = [RunTag(*pair) for pair in tags.items() if known.tags.get(pair[0], "") != pair[1]]
+        if points or params or changed:
+            metrics = [Metric(p.name, p.value, _milliseconds(p.time), p.step) for p in points]
+            self._client.log_batch(known.run_id, metrics, params, changed, synchronous=True)
+        known.params |= set(entry.params)
+        known.tags |= tags
+        known.last_steps |= {point.name: point.step for point in points}
+
+        for name, text in entry.artifacts.items():
+            self._client.log_text(known.run_id, text, name)
+        if entry.record.ended_at:
+            self._client.set_terminated(known.run_id, status, _milliseconds(entry.record.ended_at))
+            self._client.set_tag(known.run_id, "cyclesweep.written", stamp, synchronous=True)
+            known.tags["cyclesweep.written"] = stamp
+        elif known.status != status:
+            self._client.update_run(known.run_id, status)
+        known.status = status
+
+    def _create(self, entry: Entry) -> _Known:
+        tags = {**self._shared_tags, "cyclesweep.path": _joined(entry.path)}
+        if entry.path:
+            tags["mlflow.parentRunId"] = self._known[_joined(entry.path[:-1])].run_id
+        run = self._client.create_run(
+            self._experiment_id, _milliseconds(entry.record.started_at), tags, entry.name
+        )
+        known = self._known[_joined(entry.path)] = _Known(run.info.run_id)
+        return known
+
+    def _experiment(self, name: str, destination: Destination) -> str:
+        if not (experiment := self._client.get_experiment_by_name(name)):
+            kind = {"mlflow.experimentKind": "custom_model_development"}
+            return self._client.create_experiment(name, destination.artifact_location, kind)
+        if experiment.lifecycle_stage == LifecycleStage.DELETED:
+            self._client.restore_experiment(experiment.experiment_id)
+        return str(experiment.experiment_id)
+
+    def _existing_runs(self, definition: Definition) -> list[Run]:
+        runs: list[Run] = []
+        token = None
+        while True:
+            page = self._client.search_runs(
+                [self._experiment_id],
+                f"tags.`cyclesweep.run` = '{definition.id}'",
+                page_token=token,
+            )
+            runs += page
+            if not (token := page.token):
+                return runs
+
+
+def _joined(path: tuple[str, ...]) -> str:
+    return "/" + "/".join(path)
+
+
+def _milliseconds(seconds: float) -> int:
+    return int(seconds * 1000)

@@ -1,0 +1,121 @@
+"""The search under Ray Tune. A Tune trial is light: it only follows its chain's milestones.
+
+Tune's own Optuna searcher records pruned trials as complete and cannot continue a stored study,
+so a small searcher and scheduler connect Tune to `Study` instead.
+"""
+
+import os
+from collections.abc import Callable, Sequence
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import ray
+from ray import tune
+from ray.tune.schedulers import FIFOScheduler
+from ray.tune.search import Searcher
+
+from orchestrator.chain import Plan
+from orchestrator.errors import SweepError
+from orchestrator.milestones import Ended
+from orchestrator.pool import Pool
+from orchestrator.study import Study
+from orchestrator.trial import ChainTrial
+
+MAX_TRIAL_RESTARTS = 3
+
+
+class _Unsaved:
+    """Tune pickles its plug-ins for `Tuner.restore`. A run continues from its own record instead."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {}
+
+
+class _StudySearcher(_Unsaved, Searcher):
+    def __init__(
+        self, studies: Sequence[Study], actor: Any, has_time: Callable[[int], bool]
+    ) -> None:
+        super().__init__()
+        self._studies, self._actor, self._has_time = studies, actor, has_time
+        self.running: dict[str, tuple[Study, Plan]] = {}
+        self.error: Exception | None = None
+
+    def suggest(self, trial_id: str) -> Any:
+        open_studies = [s for s in self._studies if s.num_left and self._has_time(s.split)]
+        if not open_studies:
+            return Searcher.FINISHED
+        study = max(open_studies, key=lambda study: study.num_left)
+        plan = study.propose()
+        self.running[trial_id] = study, plan
+        return {"plan": plan, "actor": self._actor}
+
+    def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
+        study, plan = self.running.pop(trial_id)
+        try:
+            if error:
+                raise SweepError(f"The process that follows {plan.name} keeps failing.")
+            study.tell(ray.get(self._actor.conclude.remote(plan.name)))
+        except Exception as failure:  # Tune would blame the trial, and go on.
+            self.error = failure
+
+    def save(self, checkpoint_path: str) -> None:
+        """The study's journal is already on disk."""
+
+
+
+class _StudyScheduler(_Unsaved, FIFOScheduler):
+    def __init__(self, searcher: _StudySearcher) -> None:
+        super().__init__()
+        self._searcher = searcher
+
+    def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
+        study, plan = self._searcher.running[trial.trial_id]
+        milestone = result["milestone"]
+        passes = not isinstance(milestone, Ended) and study.lets_pass(plan.trial, milestone)
+        return self.CONTINUE if passes else self.STOP
+
+
+class _Heartbeat(_Unsaved, tune.Callback):
+    def __init__(self, searcher: _StudySearcher, beat: Callable[[], None]) -> None:
+        self._searcher, self._beat = searcher, beat
+
+    def on_step_end(self, iteration: int, trials: list[Any], **info: Any) -> None:
+        if self._searcher.error:
+            raise self._searcher.error
+        self._beat()
+
+
+def search(
+    studies: Sequence[Study],
+    pool: Pool,
+    beat: Callable[[], None],
+    has_time: Callable[[int], bool],
+) -> None:
+    """Run the studies' trials. `beat` is called often, and `has_time(split)` before each trial."""
+    os.environ.update(
+        TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1",
+        TUNE_DISABLE_SIGINT_HANDLER="1",
+        TUNE_GLOBAL_CHECKPOINT_S="1000000000",
+    )
+    searcher = _StudySearcher(studies, pool.actor, has_time)
+    # Trials that held CPUs would starve their own workers. This token keeps them on our node.
+    token = {f"node:{ray.util.get_node_ip_address()}": 0.001}
+    with TemporaryDirectory(prefix="cyclesweep-") as scratch:
+        tune.Tuner(
+            tune.with_resources(ChainTrial, tune.PlacementGroupFactory([token])),
+            tune_config=tune.TuneConfig(
+                search_alg=searcher,
+                scheduler=_StudyScheduler(searcher),
+                num_samples=sum(study.num_left for study in studies),
+                max_concurrent_trials=pool.layout.groups,
+                reuse_actors=True,
+                trial_dirname_creator=lambda trial: trial.trial_id,
+            ),
+            run_config=tune.RunConfig(
+                storage_path=scratch,
+                verbose=0,
+                callbacks=[_Heartbeat(searcher, beat)],
+                failure_config=tune.FailureConfig(max_failures=MAX_TRIAL_RESTARTS),
+                checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
+            ),
+        ).fit()

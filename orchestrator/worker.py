@@ -1,0 +1,62 @@
+"""What each Ray Train worker runs: pull a job, do it with the rest of its group, report back."""
+
+import logging
+from typing import Any
+
+import ray
+import ray.train.torch
+import torch
+
+from orchestrator.jobs import Assess, Failure, Job, Outcome, Train
+from orchestrator.rendezvous import join_group
+from orchestrator.store import RoundStore
+from trainables.errors import DivergedError
+from trainables.files import draft_folder, publish
+from trainables.rounds import Assessment
+from trainables.training.jobs import assess, train_round
+from trainables.training.loop import OnEpoch
+from trainables.training.team import Team
+
+logger = logging.getLogger(__name__)
+
+
+def serve(config: dict[str, Any]) -> None:
+    actor, group, store = config["actor"], config["group"], config["store"]
+    torch.set_num_threads(config["threads"])
+    torch.set_flush_denormal(True)  # Tiny probabilities would slow a CPU many times over.
+    team = join_group(ray.train.torch.get_device())
+
+    def ask(method: Any, *arguments: object) -> Any:
+        return ray.get(method.remote(group, *arguments))
+
+    while (job := team.from_leader(lambda: ask(actor.next_job))) != "exit":
+        if job == "wait":
+            continue
+        try:
+            outcome = perform(job, store, team, lambda epoch: ask(actor.report, epoch))
+        except Exception as error:
+            logger.exception("A job failed.")
+            outcome = Failure(f"{type(error).__name__}: {error}")
+            if team.size > 1 and not isinstance(error, DivergedError):
+                # The other ranks may be stuck in a collective, so Ray Train has to restart them.
+                ask(actor.abandon, outcome)
+                raise
+        if team.leads:
+            ask(actor.finish, outcome)
+
+
+def perform(job: Job, store: RoundStore, team: Team, on_epoch: OnEpoch) -> Outcome:
+    if isinstance(job, Train):
+        with store.draft() as draft:
+            result = train_round(job.spec, draft, team, on_epoch)
+            if result and team.leads:
+                store.commit(job.key, draft, result)
+        return None
+    return _assess(job, team) if team.leads else None
+
+
+def _assess(job: Assess, team: Team) -> Assessment:
+    with draft_folder(job.folder.parent) as draft:
+        assessment = assess(job.setup, job.links, draft, team.device)
+        publish(draft, job.folder)
+    return assessment

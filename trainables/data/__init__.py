@@ -1,0 +1,1 @@
+"""Reading text files, and storing prepared data as memory-mapped Arrow."""

@@ -1,0 +1,109 @@
+"""Converting a user's data folder to Arrow once, and finding the result again."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, Literal, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from trainables.errors import InputError
+from trainables.files import digest, digest_files, draft_folder, publish, replace_text
+from trainables.settings import Settings
+
+FRAMES_FILE = "frames.arrow"
+
+S = TypeVar("S", bound=Settings)
+
+
+class Annotation(BaseModel):
+    """A coarser label that follows from the action: `names[of_action[action]]`."""
+
+    names: list[str]
+    of_action: list[int]
+
+
+class Description(BaseModel):
+    """What a prepared dataset holds. `facts` are shown to the user and logged to MLflow."""
+
+    task: str
+    metric: str
+    classes: list[str]
+    annotations: dict[str, Annotation]
+    splits: list[int]
+    facts: dict[str, str]
+
+
+class _Manifest(BaseModel):
+    format: Literal[1] = 1
+    description: Description
+    sizes: dict[str, int]
+
+
+@dataclass(frozen=True)
+class PreparedData:
+    """A folder of Arrow files, named by the hash of its contents."""
+
+    folder: Path
+    description: Description
+
+    @property
+    def fingerprint(self) -> str:
+        return self.folder.name
+
+
+class Dataset(ABC, Generic[S]):
+    """Reads one file layout."""
+
+    how_to_get: str
+
+    @abstractmethod
+    def sources(self, folder: Path, settings: S) -> list[Path]:
+        """Every file that `convert` may read, whether it exists or not."""
+
+    @abstractmethod
+    def convert(self, folder: Path, settings: S, out: Path) -> Description:
+        """Check the user's files, and write the task's Arrow files into `out`."""
+
+    @abstractmethod
+    def write_demo(self, folder: Path) -> None:
+        """Fill `folder` with a small, learnable, synthetic dataset in this layout."""
+
+    def missing(self, path: Path) -> InputError:
+        return InputError(
+            f"{path} is missing. {self.how_to_get} Then give the folder with --data. "
+            "To try the command on synthetic data, use --demo."
+        )
+
+
+def prepare(dataset: Dataset[S], folder: Path, settings: S, cache: Path) -> PreparedData:
+    """Convert `folder`, unless `cache` holds the result for these very files."""
+    if not folder.is_dir():
+        raise dataset.missing(folder)
+    pointer = cache / "sources" / _stamp(dataset.sources(folder, settings))
+    if not (pointer.exists() and (cache / pointer.read_text()).is_dir()):
+        with draft_folder(cache) as draft:
+            description = dataset.convert(folder, settings, draft)
+            sizes = {path.name: path.stat().st_size for path in sorted(draft.iterdir())}
+            manifest = _Manifest(description=description, sizes=sizes)
+            replace_text(draft / "manifest.json", manifest.model_dump_json())
+            fingerprint = digest_files(draft, draft.iterdir())
+            publish(draft, cache / fingerprint)
+        replace_text(pointer, fingerprint)
+    return _open(cache / pointer.read_text())
+
+
+def _stamp(sources: list[Path]) -> str:
+    """Changes whenever a source is edited, replaced, added or removed, without reading any."""
+    stats = {str(path.resolve()): path.stat() for path in sources if path.exists()}
+    return digest({name: (s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats.items()})
+
+
+def _open(folder: Path) -> PreparedData:
+    try:
+        manifest = _Manifest.model_validate_json((folder / "manifest.json").read_bytes())
+        if all((folder / name).stat().st_size == size for name, size in manifest.sizes.items()):
+            return PreparedData(folder, manifest.description)
+    except (OSError, ValidationError):
+        pass
+    raise InputError(f"The prepared data in {folder} is damaged. Delete that folder and run again.")

@@ -1,0 +1,66 @@
+"""The `.npy` features of an MS-TCN folder, aligned with the frame labels."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trainables.data.arrow import Floats
+from trainables.errors import InputError
+
+MAX_LENGTH_MISMATCH = 10
+
+
+def read_features(num_frames: Mapping[Path, int]) -> Iterator[Floats]:
+    """Each file as [frames, features], with as many frames as its video has labels."""
+    shapes = {path: _open(path).shape for path in num_frames}
+    time_axes = _time_axes(shapes, num_frames)
+    dims = {path: shapes[path][1 - axis] for path, axis in time_axes.items()}
+    [(usual_dim, _)] = Counter(dims.values()).most_common(1)
+    for path, dim in dims.items():
+        if dim != usual_dim:
+            raise InputError(
+                f"{path} has {dim} features a frame, and other videos have {usual_dim}. "
+                "Extract all videos with one network."
+            )
+    for path, length in num_frames.items():
+        with np.errstate(over="ignore"):
+            features = np.moveaxis(_open(path), time_axes[path], 0).astype(np.float32, order="C")
+        if not (finite := np.isfinite(features).all(axis=1)).all():
+            raise InputError(
+                f"{path} has NaN or infinity in frame {finite.argmin()}. Extract it again."
+            )
+        yield features[np.minimum(np.arange(length), len(features) - 1)]
+
+
+def _time_axes(
+    shapes: Mapping[Path, tuple[int, ...]], num_frames: Mapping[Path, int]
+) -> dict[Path, int]:
+    """Time is the axis as long as the labels. If both are, the other files settle it."""
+    fitting = {}
+    for path, length in num_frames.items():
+        shape = shapes[path]
+        fitting[path] = [a for a in (1, 0) if abs(shape[a] - length) <= MAX_LENGTH_MISMATCH]
+        if not fitting[path]:
+            raise InputError(
+                f"{path} has the shape {shape}, but its video has {length} labels. The lengths may "
+                f"differ by {MAX_LENGTH_MISMATCH} frames. Give both the same frame rate."
+            )
+    votes = Counter(axes[0] for axes in fitting.values() if len(axes) == 1)
+    return {path: max(axes, key=votes.__getitem__) for path, axes in fitting.items()}
+
+
+def _open(path: Path) -> NDArray[Any]:
+    try:
+        array: NDArray[Any] = np.lib.format.open_memmap(path, mode="r")
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read {path}: {error}. Download or extract it again.") from None
+    if array.ndim != 2 or not array.size or array.dtype.kind not in "fiub":
+        raise InputError(
+            f"{path} holds {array.dtype} in the shape {array.shape}. "
+            "Save numbers in the shape (features, frames)."
+        )
+    return array

@@ -1,0 +1,62 @@
+"""RU-LSTM's LMDB feature stores: one float32 vector for each frame of each video."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import lmdb
+import numpy as np
+
+from trainables.data.arrow import Floats
+from trainables.errors import InputError
+
+_BLOCK_FRAMES = 4096
+
+
+def frame_key(video: str, frame: int) -> bytes:
+    return f"{video}_frame_{frame:010d}.jpg".encode()
+
+
+class FeatureStore:
+    def __init__(self, folder: Path, transaction: "lmdb.Transaction[memoryview]") -> None:
+        self.folder = folder
+        self._transaction = transaction
+
+    def __contains__(self, key: bytes) -> bool:
+        return self._transaction.cursor().set_key(key)
+
+    def read(self, keys: Sequence[bytes]) -> Iterator[Floats]:
+        """The vectors of keys that exist, in blocks."""
+        size = len(self._transaction.get(keys[0], b""))
+        for start in range(0, len(keys), _BLOCK_FRAMES):
+            names = keys[start : start + _BLOCK_FRAMES]
+            values = [self._transaction.get(key, b"") for key in names]
+            for key, value in zip(names, values, strict=True):
+                if len(value) != size or size % 4 or not size:
+                    raise _damaged(
+                        self.folder,
+                        f"{key.decode()} has {len(value)} bytes and {keys[0].decode()} has "
+                        f"{size}, but all must be float32 vectors of one length",
+                    )
+            block = np.frombuffer(b"".join(values), np.float32).reshape(len(names), -1)
+            if not (finite := np.isfinite(block).all(axis=1)).all():
+                raise _damaged(self.folder, f"{names[finite.argmin()].decode()} is not finite")
+            yield block
+
+
+@contextmanager
+def open_store(folder: Path) -> Iterator[FeatureStore]:
+    try:
+        with lmdb.open(str(folder), readonly=True, lock=False) as environment:
+            # Reading past the end of a half-downloaded store would kill the process (SIGBUS).
+            needed = (environment.info()["last_pgno"] + 1) * environment.stat()["psize"]
+            if (size := (folder / "data.mdb").stat().st_size) < needed:
+                raise _damaged(folder, f"it ends after {size:,} of {needed:,} bytes")
+            with environment.begin(buffers=True) as transaction:
+                yield FeatureStore(folder, transaction)
+    except lmdb.Error as error:
+        raise _damaged(folder, str(error).removeprefix(f"{folder}: ")) from None
+
+
+def _damaged(folder: Path, problem: str) -> InputError:
+    return InputError(f"{folder / 'data.mdb'} is damaged: {problem}. Download or extract it again.")

@@ -1,0 +1,71 @@
+"""Writing files and folders so that they appear whole or not at all, and naming them by content."""
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+
+def digest(value: object) -> str:
+    """A short hash of anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:20]
+
+
+def digest_files(root: Path, paths: Iterable[Path]) -> str:
+    """A short hash of the files' contents and of their names below `root`."""
+    hashes = {}
+    for path in paths:
+        with path.open("rb") as file:
+            name = path.relative_to(root).as_posix()
+            hashes[name] = hashlib.file_digest(file, "sha256").hexdigest()
+    return digest(hashes)
+
+
+def replace_text(path: Path, text: str) -> None:
+    """Replace a file in one step."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = _draft_in(path.parent)
+    try:
+        draft.write_text(text, encoding="utf-8")
+        _flush(draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def draft_folder(parent: Path) -> Iterator[Path]:
+    """A hidden folder in `parent`, which is removed on leaving unless it was published."""
+    draft = _draft_in(parent)
+    draft.mkdir(parents=True)
+    try:
+        yield draft
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def publish(draft: Path, folder: Path) -> None:
+    """Give a draft its final name. If that name is taken, the first writer's folder stays."""
+    for path in draft.rglob("*"):
+        _flush(path)
+    try:
+        draft.rename(folder)
+    except OSError:
+        if not folder.is_dir():
+            raise
+
+
+def _draft_in(parent: Path) -> Path:
+    return parent / f".draft-{uuid4().hex}"
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,46 @@
+"""A-ACT (Equations 7-10): the imagined future must lead back to the past, and agree with it.
+
+It predicts as Pattern Visualization does. The reverse path runs only in training.
+"""
+
+from trainables.models.base import Losses
+from trainables.models.layers import Experience, Recogniser, Translator
+from trainables.models.losses import cross_entropy, soft_cross_entropy, squared_error
+from trainables.models.pattern_visualization import PatternVisualization
+from trainables.settings import Settings
+from trainables.tensors import Observation, Shape, Targets
+
+
+class AAct(PatternVisualization):
+    """G_a and V_a are inherited. G_r, V_r and E are added, in that order."""
+
+    def __init__(self, shape: Shape, settings: Settings) -> None:
+        super().__init__(shape, settings)
+        self.reverse_translator = Translator(
+            shape, settings, shape.num_future_frames, shape.num_observed_frames
+        )
+        self.observed_recogniser = Recogniser(shape, settings, shape.num_observed_labels)
+        self.experience = Experience(shape, settings)
+
+    def forward(self, observation: Observation, targets: Targets) -> Losses:
+        future = self.imagine(observation)  # (7a)
+        pattern_logits = self.future_recogniser(future)  # (7b)
+        reconstructed = self.reverse_translator(future, observation.timing)  # (7c)
+        observed_logits = self.observed_recogniser(reconstructed)  # (7d)
+        semantic_logits = self.experience(observed_logits)  # (7e)
+
+        observed = self.standardise(observation.frames)
+        terms = {
+            "observed_action": cross_entropy(observed_logits, targets.observed_labels),
+            "semantic_action": cross_entropy(semantic_logits, targets.future_labels),
+            **self.pattern_terms(future, pattern_logits, targets),
+            "feature_cycle": squared_error(reconstructed, observed),  # (8a)
+            "semantic_cycle": soft_cross_entropy(semantic_logits, pattern_logits),  # (8b)
+        }
+        semantic = terms["observed_action"] + terms["semantic_action"]  # (3)
+        pattern = terms["future_features"] + terms["pattern_action"]  # (6)
+        cycle = terms["feature_cycle"] + terms["semantic_cycle"]  # (9)
+
+        s = self.settings
+        total = s.lambda_s * semantic + s.lambda_p * pattern + s.lambda_c * cycle  # (10)
+        return {**terms, "total": total}

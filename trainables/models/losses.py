@@ -1,0 +1,25 @@
+"""The two kinds of loss term. Each gives [B] values, so that a batch can be split over workers."""
+
+from torch import Tensor
+from torch.nn import functional
+
+from trainables.tensors import NO_LABEL
+
+
+def cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
+    """[B, P, C] logits against [B, P] labels. A missing label costs nothing."""
+    losses = functional.cross_entropy(
+        logits.flatten(0, 1), labels.flatten(), ignore_index=NO_LABEL, reduction="none"
+    )
+    return losses.view_as(labels).mean(dim=1)
+
+
+def soft_cross_entropy(logits: Tensor, teacher_logits: Tensor) -> Tensor:
+    """[B, P, C] logits against a teacher's distribution. No gradient reaches the teacher."""
+    teacher = teacher_logits.detach().softmax(dim=-1)
+    return -(teacher * logits.log_softmax(dim=-1)).sum(dim=-1).mean(dim=1)
+
+
+def squared_error(generated: Tensor, true: Tensor) -> Tensor:
+    """The mean squared error of [B, frames, d] features."""
+    return functional.mse_loss(generated, true, reduction="none").mean(dim=(1, 2))

@@ -1,0 +1,46 @@
+"""Pattern Visualization (Equations 4-6): imagine the future's features, then recognise them."""
+
+from torch import Tensor, nn
+
+from trainables.models.base import Losses, Model
+from trainables.models.layers import Recogniser, Translator
+from trainables.models.losses import cross_entropy, squared_error
+from trainables.settings import Settings
+from trainables.tensors import Observation, Shape, Targets
+
+
+class PatternVisualization(Model):
+    """G_t is `forward_translator`, and V is `future_recogniser`."""
+
+    def __init__(self, shape: Shape, settings: Settings) -> None:
+        super().__init__(shape, settings)
+        self.forward_translator = Translator(
+            shape, settings, shape.num_observed_frames, shape.num_future_frames
+        )
+        self.future_recogniser = Recogniser(shape, settings, shape.num_future_labels)
+
+    @property
+    def classifier(self) -> nn.Linear:
+        return self.future_recogniser.classifier
+
+    def represent(self, observation: Observation) -> Tensor:
+        return self.future_recogniser.represent(self.imagine(observation))
+
+    def forward(self, observation: Observation, targets: Targets) -> Losses:
+        future = self.imagine(observation)  # (4)
+        pattern_logits = self.future_recogniser(future)  # (5)
+        terms = self.pattern_terms(future, pattern_logits, targets)
+        return {**terms, "total": terms["future_features"] + terms["pattern_action"]}  # (6)
+
+    def imagine(self, observation: Observation) -> Tensor:
+        """The [B, N, d] generated future."""
+        observed = self.standardise(observation.frames)
+        future: Tensor = self.forward_translator(observed, observation.timing)
+        return future
+
+    def pattern_terms(self, future: Tensor, pattern_logits: Tensor, targets: Targets) -> Losses:
+        error = squared_error(future, self.standardise(targets.future_frames))
+        return {
+            "future_features": error * targets.has_future_frames,
+            "pattern_action": cross_entropy(pattern_logits, targets.future_labels),
+        }

@@ -1,0 +1,41 @@
+"""Semantic Experience (Equations 1-3): recognise the observed action, then recall what follows."""
+
+from torch import Tensor, nn
+
+from trainables.models.base import Losses, Model
+from trainables.models.layers import Experience, Recogniser, Translator
+from trainables.models.losses import cross_entropy
+from trainables.settings import Settings
+from trainables.tensors import Observation, Shape, Targets
+
+
+class SemanticExperience(Model):
+    """G_o is `encoder` followed by `observed_recogniser`, and E is `experience`."""
+
+    def __init__(self, shape: Shape, settings: Settings) -> None:
+        super().__init__(shape, settings)
+        num_labels = shape.num_observed_labels
+        self.encoder = Translator(shape, settings, shape.num_observed_frames, num_labels)
+        self.observed_recogniser = Recogniser(shape, settings, num_labels)
+        self.experience = Experience(shape, settings)
+
+    @property
+    def classifier(self) -> nn.Linear:
+        return self.experience.classifier
+
+    def represent(self, observation: Observation) -> Tensor:
+        return self.experience.represent(self._recognise(observation))
+
+    def forward(self, observation: Observation, targets: Targets) -> Losses:
+        observed_logits = self._recognise(observation)  # (1)
+        semantic_logits = self.experience(observed_logits)  # (2)
+        terms = {
+            "observed_action": cross_entropy(observed_logits, targets.observed_labels),
+            "semantic_action": cross_entropy(semantic_logits, targets.future_labels),
+        }
+        return {**terms, "total": terms["observed_action"] + terms["semantic_action"]}  # (3)
+
+    def _recognise(self, observation: Observation) -> Tensor:
+        encoded = self.encoder(self.standardise(observation.frames), observation.timing)
+        logits: Tensor = self.observed_recogniser(encoded)
+        return logits

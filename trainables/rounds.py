@@ -1,0 +1,94 @@
+"""What goes into a round and what comes out. A round trains one module of a chain."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from trainables.data.prepared import PreparedData
+from trainables.settings import Settings
+
+WEIGHTS_FILE = "weights.safetensors"
+
+
+@dataclass(frozen=True)
+class Step:
+    """A place in a chain. Cycle 0 has one step, the base round."""
+
+    cycle: int
+    module: str
+
+    def __str__(self) -> str:
+        return f"cycle {self.cycle} {self.module}" if self.cycle else "base"
+
+
+@dataclass(frozen=True)
+class Link:
+    """A finished round, as later rounds and inference refer to it."""
+
+    step: Step
+    folder: Path
+    digest: str
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What all rounds of a chain share. A refit trains on the held-out people too."""
+
+    data: PreparedData
+    settings: Settings
+    seed: int
+    refit: bool = False
+
+
+@dataclass(frozen=True)
+class RoundSpec:
+    """Everything that determines a round.
+
+    With `stop_epoch` the round follows the usual schedule up to that epoch and never looks at
+    validation data. Without it, the round keeps its best epoch.
+    """
+
+    setup: Setup
+    step: Step
+    earlier: tuple[Link, ...] = ()
+    stop_epoch: int | None = None
+
+
+class Score(BaseModel):
+    """How well a subset was predicted, in percent.
+
+    `contributions` has one number for each independent unit (a sample or a video), and `value`
+    is their mean, so that two scores on one subset can be compared in pairs.
+    """
+
+    value: float
+    metrics: dict[str, float]
+    contributions: list[float]
+
+
+class Epoch(BaseModel):
+    """One point of a round's curves. Epoch 0 is a warm start, before any training."""
+
+    number: int
+    ended_at: float
+    seconds: float
+    score: float | None
+    metrics: dict[str, float]
+
+
+class RoundResult(BaseModel):
+    """A finished round. Its weights and `score` are those of `kept_epoch`."""
+
+    epochs: list[Epoch]
+    kept_epoch: int
+    score: Score | None
+    diagnostics: dict[str, float] = {}
+
+
+class Assessment(BaseModel):
+    """A refitted chain's scores on each labelled subset that it did not train on."""
+
+    final: dict[str, dict[str, float]]
+    base: dict[str, dict[str, float]]
+    class_prior: dict[str, dict[str, float]]

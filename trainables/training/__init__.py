@@ -1,0 +1,1 @@
+"""Training rounds with one loop, and replaying a chain of them."""

@@ -1,0 +1,28 @@
+"""Scoring predictions on a task's views."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from torch import Tensor
+
+from trainables.data.arrow import Integers
+from trainables.errors import DivergedError
+from trainables.rounds import Score
+from trainables.tasks.base import Task, Views, in_batches
+from trainables.training.team import Team
+
+
+def evaluate(
+    task: Task[Any], views: Views, logits_of: Callable[[Integers], Tensor], team: Team
+) -> Score:
+    """Score every view exactly once. `logits_of` is given row numbers in `views`."""
+
+    def tally(rows: Integers) -> tuple[Integers, bool]:
+        logits = logits_of(rows).cpu()
+        return task.tally(views[rows], logits), bool(logits.isfinite().all())
+
+    tallies, finite = zip(*team.map(tally, in_batches(np.arange(len(views)))), strict=True)
+    if not all(finite):
+        raise DivergedError("a prediction became NaN or infinite")
+    return task.score(views, np.concatenate(tallies))

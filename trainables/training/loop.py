@@ -1,0 +1,145 @@
+"""The one training loop: AdamW with a warm-up and a cosine decay, keeping the best epoch."""
+
+import math
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from trainables.errors import DivergedError
+from trainables.rounds import Epoch, RoundResult, RoundSpec, Score
+from trainables.tasks import open_task
+from trainables.tasks.base import Views
+from trainables.training.team import Team
+
+WARM_UP_SHARE = 0.05
+MAX_GRADIENT_NORM = 5.0
+
+OnEpoch = Callable[[Epoch], bool]
+"""Hears of each epoch on the leader, and returns whether the round should go on."""
+
+
+@dataclass(frozen=True)
+class Schedule:
+    epochs: int
+    learning_rate: float
+
+    def rate_at(self, progress: float) -> float:
+        warm_up = min(1.0, progress / WARM_UP_SHARE)
+        return self.learning_rate * warm_up * (1 + math.cos(math.pi * progress)) / 2
+
+
+class Lesson(ABC):
+    """A module and what it learns from. `module(*batch(views))` gives named losses per sample.
+
+    A module with a warm start is validated before training too, and may be kept as it came.
+    """
+
+    module: nn.Module
+    schedule: Schedule
+    warm_start: bool
+
+    def __init__(self, spec: RoundSpec, team: Team) -> None:
+        self.spec, self.team, self.task = spec, team, open_task(spec.setup)
+        self.diagnostics: dict[str, float] = {}
+
+    @abstractmethod
+    def draw(self, rng: np.random.Generator) -> Views:
+        """The samples of one epoch."""
+
+    @abstractmethod
+    def batch(self, views: Views) -> tuple[Any, ...]: ...
+
+    @abstractmethod
+    def validate(self) -> Score: ...
+
+    @abstractmethod
+    def save(self, folder: Path) -> None:
+        """Write the round's outputs. Every worker calls this, and the leader writes."""
+
+
+def fit(lesson: Lesson, on_epoch: OnEpoch) -> RoundResult | None:
+    """Train, and leave the kept weights in the module. Returns None if `on_epoch` ends it."""
+    spec = lesson.spec
+    selecting = spec.stop_epoch is None
+    last_epoch = lesson.schedule.epochs if spec.stop_epoch is None else spec.stop_epoch
+    stepper = _Stepper(lesson)
+    result = RoundResult(
+        epochs=[], kept_epoch=last_epoch, score=None, diagnostics=lesson.diagnostics
+    )
+    best_weights = None
+
+    for number in range(0 if lesson.warm_start and selecting else 1, last_epoch + 1):
+        started_at = time.time()
+        losses = stepper.train_epoch(number) if number else {}
+        lesson.module.eval()
+        with torch.no_grad():
+            score = lesson.validate() if selecting else None
+        if score and (result.score is None or score.value > result.score.value):
+            result.kept_epoch, result.score = number, score
+            best_weights = {name: t.clone() for name, t in lesson.module.state_dict().items()}
+        result.epochs.append(_epoch(number, started_at, losses, score))
+        if not lesson.team.from_leader(lambda: on_epoch(result.epochs[-1])):
+            return None
+
+    if best_weights:
+        lesson.module.load_state_dict(best_weights)
+    lesson.module.eval()
+    return result
+
+
+class _Stepper:
+    def __init__(self, lesson: Lesson) -> None:
+        settings = lesson.spec.setup.settings
+        self._lesson, self._spec, self._team = lesson, lesson.spec, lesson.team
+        self._batch_size = settings.batch_size
+        self._module = self._team.share(lesson.module, self._batch_size)
+        self._optimiser = torch.optim.AdamW(
+            self._module.parameters(), weight_decay=settings.weight_decay, fused=True
+        )
+
+    def train_epoch(self, number: int) -> dict[str, float]:
+        """The mean of each loss term. Randomness depends on the seed, cycle and epoch alone."""
+        rng = np.random.default_rng([self._spec.setup.seed, self._spec.step.cycle, number])
+        torch.manual_seed(int(rng.integers(2**63)))
+        views = rng.permutation(self._lesson.draw(rng))
+        # The last batch is filled up from the first, so that no worker's part is ever empty.
+        batches = np.resize(views, (math.ceil(len(views) / self._batch_size), self._batch_size))
+
+        self._module.train()
+        schedule, sums = self._lesson.schedule, []
+        for index, batch in enumerate(batches):
+            progress = (number - 1 + (index + 0.5) / len(batches)) / schedule.epochs
+            self._optimiser.param_groups[0]["lr"] = schedule.rate_at(progress)
+            losses = self._module(*self._lesson.batch(batch[self._team.rows]))
+            # DDP averages gradients over the workers, whose parts may differ in size.
+            (losses["total"].sum() * self._team.size / self._batch_size).backward()
+            nn.utils.clip_grad_norm_(self._module.parameters(), MAX_GRADIENT_NORM)
+            self._optimiser.step()
+            self._optimiser.zero_grad()
+            sums.append(torch.stack([term.detach().sum() for term in losses.values()]))
+
+        means = self._team.sum(torch.stack(sums).sum(dim=0)) / batches.size
+        if not all(values.isfinite().all() for values in (means, *self._module.parameters())):
+            raise DivergedError(f"the loss or a weight became NaN or infinite in epoch {number}")
+        return dict(zip(losses, means.tolist(), strict=True))
+
+
+def _epoch(number: int, started_at: float, losses: dict[str, float], score: Score | None) -> Epoch:
+    metrics = {f"loss/{name}": value for name, value in losses.items()}
+    if score:
+        metrics |= {f"validation/{name}": value for name, value in score.metrics.items()}
+    now = time.time()
+    return Epoch(
+        number=number,
+        ended_at=now,
+        seconds=now - started_at,
+        score=score.value if score else None,
+        metrics=metrics,
+    )

@@ -1,0 +1,62 @@
+"""The workers that train one round together."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor, distributed, nn
+from torch.nn.parallel import DistributedDataParallel
+
+from trainables.models.layers import SharedDropout
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Team:
+    """One worker's view of its group. A team of several uses torch's default process group."""
+
+    device: torch.device
+    rank: int = 0
+    size: int = 1
+
+    @property
+    def leads(self) -> bool:
+        return self.rank == 0
+
+    @property
+    def rows(self) -> slice:
+        """This worker's part of each batch."""
+        return slice(self.rank, None, self.size)
+
+    def share(self, module: nn.Module, batch_size: int) -> nn.Module:
+        """Make `module` train on parts of batches as it would on whole ones."""
+        for part in module.modules():
+            if isinstance(part, SharedDropout):
+                part.batch_size, part.rows = batch_size, self.rows
+        return DistributedDataParallel(module) if self.size > 1 else module
+
+    def sum(self, values: Tensor) -> Tensor:
+        if self.size > 1:
+            distributed.all_reduce(values)
+        return values
+
+    def from_leader(self, produce: Callable[[], T]) -> T:
+        """Call `produce` on the leader alone, and give every worker its result."""
+        box: list[Any] = [produce() if self.leads else None]
+        if self.size > 1:
+            distributed.broadcast_object_list(box)
+        result: T = box[0]
+        return result
+
+    def map(self, function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+        """Share out the items, none twice, and give every worker all results, in order."""
+        for start in range(0, len(items), self.size):
+            turn = items[start : start + self.size]
+            own = function(turn[self.rank]) if self.rank < len(turn) else None
+            results: list[Any] = [own] * self.size
+            if self.size > 1:
+                distributed.all_gather_object(results, own)
+            yield from results[: len(turn)]
