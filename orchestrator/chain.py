@@ -104,7 +104,7 @@ class Chain:
 
         outcome = await self._queue.run(Train(spec, round_.key), on_epoch)
         if isinstance(outcome, Failure):
-            self._record.reason = f"{round_.step}: {outcome.reason}"
+            self._note(outcome, str(round_.step))
             round_.end(State.FAILED)
 
     async def _replay(self, round_: RoundRecord, stored: StoredRound) -> None:
@@ -143,8 +143,12 @@ class Chain:
         folder = self._run.predictions(self._plan.split, self._plan.setup.seed)
         outcome = await self._queue.run(Assess(self._plan.setup, tuple(self._links), folder))
         if isinstance(outcome, Failure):
-            self._record.reason = f"prediction: {outcome.reason}"
+            self._note(outcome, "prediction")
             return State.FAILED
         assert isinstance(outcome, Assessment)
         self._record.assessment = outcome
         return State.COMPLETE
+
+    def _note(self, failure: Failure, where: str) -> None:
+        self._record.reason = f"{where}: {failure.reason}"
+        self._record.traceback = failure.traceback

@@ -1,5 +1,6 @@
 """One resident worker group: a single `TorchTrainer.fit()` that lasts as long as the sweep."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,8 @@ class GroupHost:
         from orchestrator.rendezvous import DeferredTorchConfig
         from orchestrator.worker import serve
 
+        # Nothing here acts on notice of pre-emption, and the watcher is another process.
+        os.environ["RAY_TRAIN_ENABLE_PREEMPTION_WATCHER"] = "0"
         TorchTrainer(
             serve,
             train_loop_config={

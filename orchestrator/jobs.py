@@ -30,6 +30,7 @@ class Assess:
 @dataclass(frozen=True)
 class Failure:
     reason: str
+    traceback: str | None = None
 
 
 Job = Train | Assess

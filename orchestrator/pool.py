@@ -7,7 +7,6 @@ from typing import Any
 
 import ray
 from ray.exceptions import RayError
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from orchestrator.actor import Orchestrator
 from orchestrator.errors import SweepError
@@ -62,10 +61,9 @@ def start_pool(run: Run, resources: Resources, num_chains: int) -> Iterator[Pool
             raise _does_not_fit(layout)
 
         def start(actor_class: type, *arguments: object) -> Any:
-            here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), False)
-            handle = ray.remote(num_cpus=0, scheduling_strategy=here)(actor_class).remote(
-                *arguments
-            )
+            here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
+            remote_class: Any = ray.remote(actor_class).options(num_cpus=0, label_selector=here)
+            handle = remote_class.remote(*arguments)
             stack.callback(ray.kill, handle)
             return handle
 

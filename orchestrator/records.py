@@ -60,6 +60,7 @@ class ChainRecord(Record):
     settings: dict[str, Any]
     code_version: str
     reason: str | None = None
+    traceback: str | None = None
     rounds: list[RoundRecord] = []
     best_cycle: int | None = None
     assessment: Assessment | None = None

@@ -1,11 +1,13 @@
-"""Forming a group's torch process group, listening only on the address that Ray itself uses.
+"""Forming a group's torch process group. A group on one node meets through a file.
 
 Ray Train's own set-up opens torch's store on every network interface, without authentication,
-even for a single worker and on an embedded Ray.
+even for a single worker on an embedded Ray.
 """
 
 import socket
+import tempfile
 from dataclasses import dataclass
+from uuid import uuid4
 
 import ray
 import torch
@@ -33,14 +35,20 @@ class DeferredTorchConfig(TorchConfig):
 def join_group(device: torch.device) -> Team:
     context = ray.train.get_context()
     team = Team(device, context.get_world_rank(), context.get_world_size())
-    if team.size == 1:
-        return team
-    address = descriptor = None
-    if team.leads:
-        listener = socket.create_server((ray.util.get_node_ip_address(), 0))
-        address, descriptor = listener.getsockname(), listener.detach()
-    host, port = broadcast_from_rank_zero(address)
-    store = distributed.TCPStore(host, port, team.size, team.leads, master_listen_fd=descriptor)
-    backend = "nccl" if device.type == "cuda" else "gloo"
-    distributed.init_process_group(backend, store=store, rank=team.rank, world_size=team.size)
+    if team.size > 1:
+        on_one_node = context.get_local_world_size() == team.size
+        distributed.init_process_group(
+            "nccl" if device.type == "cuda" else "gloo",
+            broadcast_from_rank_zero(_meeting_point(on_one_node) if team.leads else None),
+            rank=team.rank,
+            world_size=team.size,
+        )
     return team
+
+
+def _meeting_point(on_one_node: bool) -> str:
+    if on_one_node:
+        return f"file://{tempfile.gettempdir()}/cyclesweep-{uuid4().hex}"
+    with socket.create_server((ray.util.get_node_ip_address(), 0)) as probe:
+        host, port = probe.getsockname()
+    return f"tcp://{host}:{port}"

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from trainables.errors import InputError
 
@@ -28,6 +29,7 @@ def keep_ray_local() -> None:
         NCCL_SOCKET_IFNAME=loopback,
         RAY_USAGE_STATS_ENABLED="0",
         RAY_USAGE_STATS_REPORT_URL="none",  # `ray start` would report that reporting is off.
+        RAY_worker_maximum_startup_concurrency="16",  # Ray Train starts many idle helpers.
     )
 
 
@@ -49,7 +51,7 @@ def connect() -> Iterator[None]:
     if ray.is_initialized():
         yield
         return
-    options = {"log_to_driver": False, "logging_level": logging.ERROR}
+    options: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.ERROR}
     with private_home() as variables:
         if address := cluster_address():
             try:

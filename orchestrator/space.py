@@ -39,7 +39,7 @@ class Sweep(Generic[S]):
     """The settings that `--preset paper` fixes."""
     demo: Mapping[str, Any] = field(default_factory=dict)
     """The defaults that `--demo` changes."""
-    demo_trials: int = 14
+    demo_trials: int = 12
     any_folder: bool = False
     """Whether each data folder is a dataset of its own, with its own MLflow experiment."""
 

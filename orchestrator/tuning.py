@@ -25,7 +25,7 @@ MAX_TRIAL_RESTARTS = 3
 
 
 class _Unsaved:
-    """Tune pickles its plug-ins for `Tuner.restore`. A run continues from its own record instead."""
+    """Tune pickles its plug-ins for `Tuner.restore`, but a run continues from its own record."""
 
     def __getstate__(self) -> dict[str, Any]:
         return {}
@@ -62,10 +62,9 @@ class _StudySearcher(_Unsaved, Searcher):
         """The study's journal is already on disk."""
 
 
-
 class _StudyScheduler(_Unsaved, FIFOScheduler):
     def __init__(self, searcher: _StudySearcher) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self._searcher = searcher
 
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
@@ -93,6 +92,7 @@ def search(
 ) -> None:
     """Run the studies' trials. `beat` is called often, and `has_time(split)` before each trial."""
     os.environ.update(
+        RAY_AIR_NEW_OUTPUT="0",  # The new reporter prints its tables at any verbosity.
         TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1",
         TUNE_DISABLE_SIGINT_HANDLER="1",
         TUNE_GLOBAL_CHECKPOINT_S="1000000000",

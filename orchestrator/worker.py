@@ -1,6 +1,6 @@
 """What each Ray Train worker runs: pull a job, do it with the rest of its group, report back."""
 
-import logging
+import traceback
 from typing import Any
 
 import ray
@@ -16,8 +16,6 @@ from trainables.rounds import Assessment
 from trainables.training.jobs import assess, train_round
 from trainables.training.loop import OnEpoch
 from trainables.training.team import Team
-
-logger = logging.getLogger(__name__)
 
 
 def serve(config: dict[str, Any]) -> None:
@@ -35,8 +33,7 @@ def serve(config: dict[str, Any]) -> None:
         try:
             outcome = perform(job, store, team, lambda epoch: ask(actor.report, epoch))
         except Exception as error:
-            logger.exception("A job failed.")
-            outcome = Failure(f"{type(error).__name__}: {error}")
+            outcome = Failure(f"{type(error).__name__}: {error}", traceback.format_exc())
             if team.size > 1 and not isinstance(error, DivergedError):
                 # The other ranks may be stuck in a collective, so Ray Train has to restart them.
                 ask(actor.abandon, outcome)

@@ -7,16 +7,16 @@ from trainables.settings import DenseSettings
 
 SWEEP = Sweep(
     dataset=MsTcnFolder(),
-    defaults=DenseSettings(epochs=20, batch_size=32, learning_rate=2e-3),
+    defaults=DenseSettings(epochs=16, batch_size=32, learning_rate=2e-3, dropout=0.1),
     ranges={
         **LOSS_WEIGHTS_AND_CYCLES,
-        "learning_rate": log_uniform(1e-4, 5e-3),
+        "learning_rate": log_uniform(2e-4, 5e-3),
         "weight_decay": log_uniform(1e-4, 0.3),
-        "dropout": uniform(0, 0.7),
+        "dropout": uniform(0, 0.5),
         "class_balance": uniform(0, 1),
     },
     trials=30,
     paper=PAPER,
-    demo={"epochs": 8},
+    demo={"epochs": 8, "cuts_per_epoch": 256},
     any_folder=True,
 )

@@ -16,5 +16,5 @@ SWEEP = Sweep(
     },
     trials=30,
     paper=PAPER,
-    demo={"epochs": 12, "batch_size": 64, "learning_rate": 2e-3},
+    demo={"epochs": 8, "batch_size": 32, "learning_rate": 3e-3, "dropout": 0.1},
 )

@@ -39,6 +39,7 @@ class Settings(BaseModel):
 
     model: str = "a-act"
     width: Annotated[int, Field(gt=0, le=16_384, multiple_of=NUM_HEADS)] | None = None
+    continuation: bool = False
     lambda_s: NonNegativeFloat = 1.0
     lambda_p: NonNegativeFloat = 1.0
     lambda_c: NonNegativeFloat = 1.0
@@ -117,6 +118,7 @@ class NextActionSettings(Settings):
 class DenseSettings(Settings):
     """Settings for forecasting every frame of the future."""
 
+    continuation: bool = True
     cuts_per_epoch: PositiveInt = 512
     class_balance: Annotated[float, Field(ge=0, le=1)] = 0.5
 

@@ -5,7 +5,7 @@ labels, C classes, and H for the width of a representation.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -30,8 +30,8 @@ class Observation(NamedTuple):
     frames: Tensor  # [B, M, d], X_o
     timing: Tensor  # [B, timing_dim], how far ahead the task asks the model to look
 
-    def to(self, device: torch.device) -> Self:
-        return self._make(tensor.to(device) for tensor in self)
+    def to(self, device: torch.device) -> "Observation":
+        return Observation(*(tensor.to(device) for tensor in self))
 
 
 class Targets(NamedTuple):
@@ -42,5 +42,5 @@ class Targets(NamedTuple):
     future_frames: Tensor  # [B, N, d], X_f
     has_future_frames: Tensor  # [B]
 
-    def to(self, device: torch.device) -> Self:
-        return self._make(tensor.to(device) for tensor in self)
+    def to(self, device: torch.device) -> "Targets":
+        return Targets(*(tensor.to(device) for tensor in self))

@@ -41,6 +41,8 @@ def chain_entries(chain: ChainRecord, metric: str) -> list[Entry]:
         tags={**tags, "kind": "refit" if chain.is_refit else "trial", "reason": chain.reason or ""},
         points=[point for r in chain.rounds if r.step == BASE for point in _curves(r)],
     )
+    if chain.traceback:
+        entry.artifacts["traceback.txt"] = chain.traceback
     for round_ in chain.action_rounds:
         if round_.score is not None and round_.ended_at:
             entry.points.append(

@@ -45,9 +45,10 @@ class Epic55(Dataset[NextActionSettings]):
 
     def convert(self, folder: Path, settings: NextActionSettings, out: Path) -> Description:
         store_folder = _store_folder(folder, settings.modality)
-        for name in ["actions.csv", *_LABELLED.values(), store_folder / "data.mdb"]:
-            if not (folder / name).is_file():
-                raise self.missing(folder / name)
+        lists = [folder / name for name in ("actions.csv", *_LABELLED.values())]
+        for path in (*lists, store_folder / "data.mdb"):
+            if not path.is_file():
+                raise self.missing(path)
         actions = read_actions(folder / "actions.csv")
         annotations, credit = _annotations(folder, actions)
         subsets = {

@@ -14,7 +14,7 @@ from trainables.datasets.rulstm_store import frame_key
 
 _VERBS = ("take", "put", "open", "close", "wash", "cut", "mix", "pour")  # EK55's first eight
 _NOUNS = ("pan", "cup", "jar", "box", "bowl", "bag")
-_VIDEOS = {"training": 30, "validation": 10, "test_seen": 2, "test_unseen": 1}
+_VIDEOS = {"training": 20, "validation": 10, "test_seen": 2, "test_unseen": 1}
 
 
 def write_demo(folder: Path, actions_per_video: int = 60, feature_dim: int = 32) -> None:
@@ -26,18 +26,18 @@ def write_demo(folder: Path, actions_per_video: int = 60, feature_dim: int = 32)
     lines = [f"{number}, {a.name},{a.verb},{a.noun}\n" for number, a in enumerate(actions)]
     (folder / "actions.csv").write_text("id,action,verb,noun\n" + "".join(lines))
 
-    habits = rng.dirichlet(np.full(len(actions), 0.1), len(actions))
+    habits = rng.dirichlet(np.full(len(actions), 0.05), len(actions))
     ids, people = count(), count(1)
     everything: list[Segment] = []
     for subset, num_videos in _VIDEOS.items():
         lines = []
         for _ in range(num_videos):
-            video, end, action = f"P{next(people):02d}_01", 0, rng.integers(len(actions))
+            video, end, action = f"P{next(people):02d}_01", 0, int(rng.integers(len(actions)))
             for _ in range(actions_per_video):
-                start = end + rng.integers(1, FPS)
-                end = start + rng.integers(FPS, 4 * FPS)
+                start = end + int(rng.integers(1, FPS))
+                end = start + int(rng.integers(FPS, 4 * FPS))
                 action = rng.choice(len(actions), p=habits[action])
-                everything.append(Segment(next(ids), video, int(start), int(end), int(action)))
+                everything.append(Segment(next(ids), video, start, end, action))
                 lines.append(_line(everything[-1], actions, labelled="test" not in subset))
         (folder / f"{subset}.csv").write_text("".join(lines))
     simulate_store(folder / "rgb", everything, actions, feature_dim)
@@ -58,7 +58,7 @@ def simulate_store(
     with lmdb.open(str(folder), map_size=1 << 40, lock=False, sync=False) as environment:
         for video, in_video in by_video.items():
             frames, shown = np.array(list(_sampled_frames(in_video))).T
-            features = 2 * rng.normal(size=(len(frames), feature_dim))
+            features = rng.normal(size=(len(frames), feature_dim))
             features[shown != UNLABELLED] += looks[shown[shown != UNLABELLED]]
             with environment.begin(write=True) as transaction:
                 for frame, vector in zip(frames, features.astype(np.float32), strict=True):

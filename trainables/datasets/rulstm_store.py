@@ -40,7 +40,7 @@ class FeatureStore:
                     )
             block = np.frombuffer(b"".join(values), np.float32).reshape(len(names), -1)
             if not (finite := np.isfinite(block).all(axis=1)).all():
-                raise _damaged(self.folder, f"{names[finite.argmin()].decode()} is not finite")
+                raise _damaged(self.folder, f"{names[int(finite.argmin())].decode()} is not finite")
             yield block
 
 

@@ -69,15 +69,37 @@ class Translator(nn.Module):
         self.positions = nn.Parameter(_sinusoids(num_in + num_out, width)[:num_in].clone())
         self.queries = nn.Parameter(_sinusoids(num_in + num_out, width)[num_in:].clone())
         self.layers = nn.Sequential(*(_attention_layer(width) for _ in range(NUM_LAYERS)))
-        self.project = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, shape.feature_dim))
+        self.norm = nn.LayerNorm(width)
+        self.project = nn.Linear(width, shape.feature_dim)
 
     def forward(self, frames: Tensor, timing: Tensor) -> Tensor:
         """[B, num_in, d] to [B, num_out, d]."""
-        given = self.embed(self.dropout(frames)) + self.positions
-        tokens = torch.cat([given, self.queries.expand(len(frames), -1, -1)], dim=1)
-        tokens = self.layers(tokens + self.embed_timing(timing)[:, None])
-        generated: Tensor = self.project(tokens[:, -len(self.queries) :])
+        given = self.embed(self.dropout(frames))
+        generated: Tensor = self.project(self.attend(given, self.queries, timing))
         return generated
+
+    def attend(self, given: Tensor, queries: Tensor, timing: Tensor) -> Tensor:
+        """The [B, num_out, H] answers to the queries."""
+        tokens = torch.cat([given + self.positions, queries.expand(len(given), -1, -1)], dim=1)
+        tokens = self.layers(tokens + self.embed_timing(timing)[:, None])
+        answers: Tensor = self.norm(tokens[:, len(self.positions) :])
+        return answers
+
+
+class ContinuingTranslator(Translator):
+    """A G for long futures, which often begin with more of the same. It is not in the paper.
+
+    Each query starts from the last given frame, and a gate mixes that frame into the output.
+    """
+
+    def __init__(self, shape: Shape, settings: Settings, num_in: int, num_out: int) -> None:
+        super().__init__(shape, settings, num_in, num_out)
+        self.gate = nn.Linear(width_of(shape, settings), 1)
+
+    def forward(self, frames: Tensor, timing: Tensor) -> Tensor:
+        given = self.embed(self.dropout(frames))
+        answers = self.attend(given, self.queries + given[:, -1:], timing)
+        return torch.lerp(self.project(answers), frames[:, -1:], self.gate(answers).sigmoid())
 
 
 class Recogniser(nn.Module):

@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 
 from trainables.models.base import Losses, Model
-from trainables.models.layers import Recogniser, Translator
+from trainables.models.layers import ContinuingTranslator, Recogniser, Translator
 from trainables.models.losses import cross_entropy, squared_error
 from trainables.settings import Settings
 from trainables.tensors import Observation, Shape, Targets
@@ -14,7 +14,8 @@ class PatternVisualization(Model):
 
     def __init__(self, shape: Shape, settings: Settings) -> None:
         super().__init__(shape, settings)
-        self.forward_translator = Translator(
+        translator = ContinuingTranslator if settings.continuation else Translator
+        self.forward_translator = translator(
             shape, settings, shape.num_observed_frames, shape.num_future_frames
         )
         self.future_recogniser = Recogniser(shape, settings, shape.num_future_labels)

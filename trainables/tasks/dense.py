@@ -46,7 +46,7 @@ class DenseFuture(Task[DenseSettings]):
         self._subsets = videos[f"split{settings.split}"]
         if refit:
             self._subsets = np.where(self._subsets == "validation", "train", self._subsets)
-        self._training_videos = np.flatnonzero(self._subsets == "train")
+        self._training_videos = np.flatnonzero(self._subsets == "train").tolist()
         self._usual_length = np.median(self._lengths[self._training_videos])
         seen = np.concatenate([self._labels_of(video) for video in self._training_videos])
         self._shares = torch.from_numpy(shares(seen, self.num_classes))
@@ -69,7 +69,7 @@ class DenseFuture(Task[DenseSettings]):
     def views(self, subset: Subset) -> Views:
         if subset == "train":
             return self.epoch_views(np.random.default_rng(0))
-        videos = np.flatnonzero(self._subsets == subset)
+        videos = np.flatnonzero(self._subsets == subset).tolist()
         return self._cut((video, share) for video in videos for share in moc.OBSERVED_SHARES)
 
     def epoch_views(self, rng: np.random.Generator) -> Views:
@@ -155,4 +155,5 @@ class DenseFuture(Task[DenseSettings]):
 
 def _spread(first: Integers, count: Integers, points: np.ndarray) -> Integers:
     """[B, bins, FRAMES_PER_BIN] rows at `points` of each range of `count` rows from `first`."""
-    return first[:, None, None] + (count[:, None, None] * points).astype(np.int64)
+    offsets: Integers = (count[:, None, None] * points).astype(np.int64)
+    return first[:, None, None] + offsets
