@@ -1,0 +1,117 @@
+"""Sweeps on the shared Ray head, with real Train workers."""
+
+import shutil
+import signal
+import subprocess
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from orchestrator.records import State
+from orchestrator.run import Run
+from tests.support import (
+    ROOT,
+    SMALL,
+    SWEEP,
+    mlflow_runs,
+    run,
+    sets,
+    setup_of,
+    summary_of,
+    train_chain,
+    wait_until,
+)
+from trainables.datasets import rulstm_demo
+from trainables.datasets.mstcn_files import read_classes, read_labels
+from trainables.rounds import WEIGHTS_FILE
+from trainables.tasks import moc
+
+
+@pytest.mark.parametrize("options", ["", "--working-dir ."])
+def test_the_exact_job_command(head, options):
+    shutil.rmtree(head.home, ignore_errors=True)
+    (data := head.home / "data" / "epic").mkdir(parents=True)
+    rulstm_demo.write_demo(data, actions_per_video=2, feature_dim=8)
+
+    output = head.submit(f"{options} -- python -m orchestrator.sweep epic", cwd=ROOT)
+
+    assert "succeeded" in output
+    assert "embedded" not in output
+    summary = summary_of(head.home / "sweeps" / "epic")
+    assert (sum(summary["trials"].values()), summary["trials"]["failed"]) == (30, 0)
+    assert len(mlflow_runs(head.home, "epic")[1]["trial"]) == 30
+
+
+def test_two_workers_train_the_model_that_one_does(head, dense, tmp_path):
+    # Dropout is on, the batch does not divide by two, and the cache is made in several turns.
+    settings = {**SMALL, "batch_size": 33, "dropout": 0.3, "cuts_per_epoch": 600, "cycles": 1}
+    settings |= {"annotations": "action,effect", "learning_rate": 0.001}
+    options = ["--data", dense, "--home", tmp_path, "--trials=1", "--seeds=1", "--workers=2"]
+    output = run([*SWEEP, "dense", *options, *sets(**settings)], env=head.environment)
+    assert "1 group(s) of 2 worker(s)" in output
+
+    finished = Run(tmp_path / "sweeps" / "dense")
+    trial = finished.open_records().get("split1-trial0")
+    links, results = train_chain(setup_of(dense, **trial.settings), tmp_path / "alone")
+    for round_, link, result in zip(trial.rounds, links, results, strict=True):
+        assert round_.key == link.folder.name or round_.step.cycle
+        for together, alone in zip(round_.epochs, result.epochs, strict=True):
+            assert together.metrics == pytest.approx(alone.metrics, rel=1e-3)
+        weights = load_file(finished.store.folder / round_.key / WEIGHTS_FILE)
+        torch.testing.assert_close(
+            weights, load_file(link.folder / WEIGHTS_FILE), atol=2e-3, rtol=0
+        )
+
+
+def score_prediction_files(data, folder):
+    classes, tallies = read_classes(data / "mapping.txt"), []
+    for name in (data / "splits" / "test.split2.bundle").read_text().split():
+        truth = read_labels(data / "groundTruth" / name, classes)
+        tallies.append([])
+        for share in (0.2, 0.3):
+            forecast = read_labels(folder / f"obs-{share}" / name, classes)
+            assert len(forecast) == int((share + 0.5) * len(truth)) - int(share * len(truth))
+            tallies[-1].append(moc.tally(truth, forecast, share, len(classes)))
+    return moc.score(np.array(tallies)).value
+
+
+def test_an_interrupted_sweep_of_two_splits_continues_and_extends(head, dense, tmp_path):
+    names = sorted(path.name for path in dense.glob("groundTruth/*"))
+    (dense / "splits" / "train.split2.bundle").write_text("\n".join(names[:-8]))
+    (dense / "splits" / "test.split2.bundle").write_text("\n".join(names[-8:]))
+    command = [*SWEEP, "salads", "--data", dense, "--home", tmp_path, "--parallel=1", "--seeds=1"]
+    command += sets(width=16, epochs=4, cuts_per_epoch=128, cycles=1, annotations="effect")
+    stopped = Run(tmp_path / "sweeps" / "salads")
+    records = stopped.open_records()
+
+    with subprocess.Popen([*command, "--trials=2"], env=head.environment) as driver:
+        wait_until(lambda: len(records.all()) > 1 or driver.poll() is not None)
+        driver.send_signal(signal.SIGINT)
+    assert driver.returncode == 1
+    done_before = [record for record in records.all() if record.state.is_final]
+    assert State.INTERRUPTED in {record.state for record in records.all()}
+    runs = mlflow_runs(tmp_path, "salads")[1]
+    assert runs["sweep"][0].info.status == "KILLED"
+    assert "RUNNING" not in {found.info.status for kind in runs.values() for found in kind}
+
+    run([*command, "--trials=3"], env=head.environment)
+    assert all(record in records.all() for record in done_before)
+    summary, runs = summary_of(stopped.folder), mlflow_runs(tmp_path, "salads")[1]
+    assert sum(summary["trials"].values()) == len(runs["trial"]) == 6
+    assert [found.info.status for found in runs["sweep"]] == ["FINISHED"]
+    assert [split["split"] for split in summary["splits"]] == [1, 2]
+    from_files = score_prediction_files(dense, stopped.predictions(split=2, seed=1))
+    assert from_files == pytest.approx(summary["splits"][1]["test"])
+
+
+def test_when_every_trial_turns_nan_the_sweep_fails_and_says_why(head, epic, tmp_path):
+    options = ["--data", epic, "--home", tmp_path, "--trials=2", "--parallel=1"]
+    command = [*SWEEP, "epic", *options, *sets(learning_rate=1e30)]
+    output = run(command, status=1, env=head.environment)
+    assert "No trial of split 1 finished" in output
+    assert "NaN" in output.splitlines()[-1]
+    runs = mlflow_runs(tmp_path, "epic")[1]
+    assert [found.info.status for found in runs["sweep"] + runs["trial"]] == ["FAILED"] * 3
+    assert not (tmp_path / "sweeps" / "epic" / "summary.json").exists()

@@ -1,0 +1,124 @@
+"""Each test changes something that a prediction must not depend on, and something that it must."""
+
+import lmdb
+import numpy as np
+import torch
+
+from tests.support import CPU, contents, setup_of, train_chain
+from trainables.datasets.rulstm_files import read_actions, read_segments
+from trainables.datasets.rulstm_sampling import past_frames
+from trainables.datasets.rulstm_store import frame_key
+from trainables.tasks import open_task
+from trainables.training.chain import Chain
+from trainables.training.jobs import assess
+
+
+def listed(folder, subset):
+    names = (folder / "splits" / f"{subset}.split1.bundle").read_text().split()
+    return [name.removesuffix(".txt") for name in names]
+
+
+def relabel(folder, videos):
+    for video in videos:
+        path = folder / "groundTruth" / f"{video}.txt"
+        path.write_text("add_oil\n" * len(path.read_text().split()))
+
+
+def overwrite_features(folder, videos, from_share):
+    for video in videos:
+        features = np.load(path := folder / "features" / f"{video}.npy")
+        features[:, int(from_share * features.shape[1]) :] = 9
+        np.save(path, features)
+
+
+def refit_and_predict(folder, out):
+    setup = setup_of(folder, seed=1, refit=True, cycles=1)
+    links, _ = train_chain(setup, out / "rounds")
+    (out / "predictions").mkdir()
+    assessment = assess(setup, links, out / "predictions", CPU)
+    return contents(out / "predictions"), assessment.final["test"]["moc"]
+
+
+def test_test_labels_cannot_change_a_dense_prediction(dense, tmp_path):
+    predictions, score = refit_and_predict(dense, tmp_path / "a")
+    relabel(dense, listed(dense, "test"))  # the observed part too
+    same_predictions, other_score = refit_and_predict(dense, tmp_path / "b")
+    assert same_predictions == predictions
+    assert other_score != score
+    relabel(dense, listed(dense, "train"))
+    assert refit_and_predict(dense, tmp_path / "c")[0] != predictions
+
+
+def test_nothing_of_the_test_people_reaches_a_trial(dense, tmp_path):
+    def trial(name):
+        links, results = train_chain(setup_of(dense, cycles=1), tmp_path / name)
+        return [link.digest for link in links], [result.score for result in results]
+
+    before = trial("a")
+    relabel(dense, listed(dense, "test"))
+    overwrite_features(dense, listed(dense, "test"), from_share=0)
+    assert trial("b") == before
+
+
+def test_a_trial_holds_people_out_and_a_refit_puts_them_back(dense):
+    def videos(subset, refit):
+        return set(open_task(setup_of(dense, refit=refit)).views(subset)["video"])
+
+    assert not videos("train", False) & videos("validation", False)
+    assert videos("train", True) == videos("train", False) | videos("validation", False)
+    assert not videos("train", True) & videos("test", True)
+
+
+def test_frames_after_the_cut_cannot_change_a_dense_prediction(dense, tmp_path):
+    links, _ = train_chain(setup_of(dense, cycles=1), tmp_path / "rounds")
+
+    def logits(share):
+        task = open_task(setup_of(dense))
+        views = task.views("test")
+        return Chain(links, task, CPU).predict(views[views["share"] == share])
+
+    before = {share: logits(share) for share in (0.2, 0.3)}
+    overwrite_features(dense, listed(dense, "test"), from_share=0.3)
+    assert torch.equal(logits(0.3), before[0.3])
+    overwrite_features(dense, listed(dense, "test"), from_share=0.2)
+    assert torch.equal(logits(0.2), before[0.2])
+    assert not torch.equal(logits(0.3), before[0.3])
+
+
+def validation_logits(folder, links):
+    task = open_task(setup_of(folder))
+    return Chain(links, task, CPU).predict(task.views("validation"))
+
+
+def test_true_labels_observed_or_future_cannot_change_a_next_action_prediction(epic, tmp_path):
+    def refit_logits(name):
+        links, _ = train_chain(setup_of(epic, seed=1, refit=True, cycles=1), tmp_path / name)
+        return validation_logits(epic, links)
+
+    def relabel_list(name):
+        rows = [line.split(",")[:4] for line in (epic / name).read_text().splitlines()]
+        (epic / name).write_text("".join(f"{','.join(row)},0,0,0\n" for row in rows))
+
+    before = refit_logits("a")
+    relabel_list("validation.csv")  # Each row's observed action is another row's label.
+    assert torch.equal(refit_logits("b"), before)
+    relabel_list("training.csv")
+    assert not torch.equal(refit_logits("c"), before)
+
+
+def test_frames_after_the_cut_cannot_change_a_next_action_prediction(epic, tmp_path):
+    links, _ = train_chain(setup_of(epic, cycles=1), tmp_path / "rounds")
+    actions = read_actions(epic / "actions.csv")
+    segment = read_segments(epic / "validation.csv", actions, labelled=True)[-3]
+    cut = past_frames(np.array([segment.start]))[0, 10]
+    assert segment.start - cut >= 30
+
+    def logits_after_overwriting(first):
+        with lmdb.open(str(epic / "rgb"), map_size=1 << 30) as store, store.begin(write=True) as t:
+            for frame in range(first, segment.end + 300):
+                t.put(frame_key(segment.video, frame), np.full(16, 9, np.float32).tobytes())
+        return validation_logits(epic, links)[-3]
+
+    before = validation_logits(epic, links)[-3]
+    assert torch.equal(logits_after_overwriting(cut + 1), before)
+    assert not torch.equal(logits_after_overwriting(cut), before)

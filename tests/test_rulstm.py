@@ -1,0 +1,182 @@
+import shutil
+
+import lmdb
+import numpy as np
+import pytest
+
+from tests.support import contents, edit, setup_of
+from trainables.datasets.rulstm_demo import simulate_store
+from trainables.datasets.rulstm_files import Segment, read_actions, read_segments
+from trainables.datasets.rulstm_sampling import action_frames, observed_actions, past_frames
+from trainables.datasets.rulstm_store import frame_key
+from trainables.errors import InputError
+from trainables.tasks import open_task
+
+
+def segments_of(folder, name="training.csv"):
+    return read_segments(folder / name, read_actions(folder / "actions.csv"), labelled=True)
+
+
+def change_store(folder, changes):
+    with lmdb.open(str(folder / "rgb")) as store, store.begin(write=True) as transaction:
+        for key, value in changes.items():
+            transaction.put(key, value) if value else transaction.delete(key)
+
+
+@pytest.mark.parametrize(
+    ("start", "frames"),
+    [
+        (8, [0] * 14),
+        (9, [1] * 14),
+        (20, [4] * 13 + [12]),
+        (46, [1] * 9 + [8, 16, 23, 31, 38]),
+        (152, [46, 54, 61, 69, 77, 84, 92, 99, 107, 114, 122, 129, 137, 144]),
+        (1000, [895, 902, 910, 917, 925, 932, 940, 947, 955, 962, 970, 977, 985, 992]),
+    ],
+)
+def test_past_frames_are_those_of_rulstm(start, frames):
+    assert past_frames(np.array([start])).tolist() == [frames]
+
+
+def test_action_frames_leave_out_the_first_of_nine():
+    assert action_frames(Segment(0, "v", 100, 120)).tolist() == [
+        *(102, 105, 107, 110, 112, 115, 117, 120)
+    ]
+
+
+def test_the_observed_action_began_by_the_cut_and_reaches_into_the_window():
+    segments = [
+        Segment(0, "v", 1000, 1100, 10),  # Its window is 895 to 970.
+        Segment(1, "v", 980, 995, 11),  # the previous action, which starts after the cut
+        Segment(2, "v", 800, 900, 12),
+        Segment(3, "v", 850, 860, 13),  # a later start, but over before the window
+        Segment(4, "other", 960, 990, 14),
+    ]
+    observed = observed_actions(segments, past_frames(np.array([s.start for s in segments])))
+    assert observed[0, 10] == 12
+    assert observed[0, 13] == 11
+    assert observed[2, 10] == observed[4, 10] == -1
+
+
+def test_samples_hold_the_stores_own_vectors(epic):
+    task = open_task(setup_of(epic))
+    segment = segments_of(epic)[5]
+    with lmdb.open(str(epic / "rgb")) as store, store.begin() as transaction:
+        past, future = (
+            [np.frombuffer(transaction.get(frame_key(segment.video, f)), "f4") for f in frames]
+            for frames in (past_frames(np.array([segment.start]))[0, :11], action_frames(segment))
+        )
+    view = np.array([5])
+    np.testing.assert_array_equal(task.observe(view).frames[0], past)
+    np.testing.assert_array_equal(task.targets(view).future_frames[0], future)
+    assert task.labels(view).tolist() == [[segment.action]]
+
+
+def test_without_frames_inside_the_action_the_future_is_the_gap(epic):
+    last = segments_of(epic)[11]
+    change_store(epic, {frame_key(last.video, last.end): None})
+    setup = setup_of(epic)
+    targets = open_task(setup).targets(np.array([11]))
+    assert len(targets.future_frames[0].unique(dim=0)) == 3
+    assert targets.has_future_frames.all()
+    assert setup.data.description.facts["future"].endswith("the frames before it for 1")
+
+
+def test_data_is_prepared_once_and_the_source_is_never_written(epic):
+    before = contents(epic)
+    first = setup_of(epic).data
+    written_at = (first.folder / "frames.arrow").stat().st_mtime_ns
+    (epic / "training.csv").touch()
+    assert setup_of(epic).data == first
+    assert (first.folder / "frames.arrow").stat().st_mtime_ns == written_at
+    assert contents(epic) == before
+
+
+def test_an_edited_source_is_prepared_again(epic):
+    first = setup_of(epic).data.fingerprint
+    lines = (epic / "validation.csv").read_text().splitlines(keepends=True)
+    (epic / "validation.csv").write_text("".join(lines[:-1]))
+    assert setup_of(epic).data.fingerprint != first
+
+
+@pytest.mark.parametrize(
+    "resave",
+    [
+        lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+        lambda text: text.replace(",", ";"),
+        lambda text: text.replace(", ", ",").replace(",", "\t"),
+        lambda text: "\n" + text.replace("\n", " \n\n") + ",,,\n",
+        lambda text: text.replace("id,action,verb,noun", "ID, Action, Verb, Noun").rstrip(),
+    ],
+)
+def test_lists_saved_another_way_give_the_same_data(epic, resave):
+    clean = setup_of(epic).data.fingerprint
+    for path in epic.glob("*.csv"):
+        path.write_bytes(resave(path.read_text()).encode())
+    assert setup_of(epic).data.fingerprint == clean
+
+
+def needed_key(folder):
+    segment = segments_of(folder, "validation.csv")[3]
+    return frame_key(segment.video, past_frames(np.array([segment.start]))[0, 10])
+
+
+def append(path, text):
+    path.write_text(path.read_text() + text)
+
+
+def truncate(path):
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda f: change_store(f, {needed_key(f): None}), r"no frame P21_01_frame_.*rgb_full"),
+        (lambda f: change_store(f, {needed_key(f): b"abcd"}), "P21_01_frame_.* has 4 bytes"),
+        (lambda f: change_store(f, {needed_key(f): b"\xff" * 64}), "P21_01_frame_.* not finite"),
+        (lambda f: truncate(f / "rgb/data.mdb"), "data.mdb is damaged: it ends after"),
+        (lambda f: (f / "rgb/data.mdb").write_text("<html>" * 999), "data.mdb is damaged"),
+        (lambda f: shutil.rmtree(f / "rgb"), "data.mdb is missing.*--demo"),
+        (lambda f: (f / "training.csv").write_text(""), "training.csv is empty"),
+        (lambda f: (f / "training.csv").write_text("uid,start_timestamp\n"), "50 or 60 a second"),
+        (lambda f: (f / "training.csv").write_text("0,v,9,20", "utf-16"), "not UTF-8"),
+        (lambda f: append(f / "training.csv", "999,v,9"), "line 241: there are 3 values"),
+        (lambda f: append(f / "training.csv", "999,v,1.5,9,0,0,0"), "start frame is '1.5'"),
+        (lambda f: append(f / "training.csv", "999,v,20,9,0,0,0"), "before its start"),
+        (lambda f: append(f / "training.csv", "999,v,9,20,0,0,77"), "no action 77"),
+        (lambda f: append(f / "training.csv", "999,v,9,20,3,0,0"), "this row does not"),
+        (lambda f: append(f / "training.csv", "0,v,9,20,0,0,0"), "earlier line has the id 0"),
+        (lambda f: shutil.copy(f / "training.csv", f / "validation.csv"), "in training.csv too"),
+        (lambda f: edit(f / "actions.csv", "noun", "object"), "0 columns named 'noun'"),
+    ],
+)
+def test_damage_is_named_and_leaves_nothing_behind(epic, damage, message):
+    damage(epic)
+    with pytest.raises(InputError, match=message):
+        setup_of(epic)
+    assert not list((epic.parent / "prepared").glob("*"))
+
+
+def test_damaged_prepared_data_is_noticed(epic):
+    truncate(setup_of(epic).data.folder / "frames.arrow")
+    with pytest.raises(InputError, match="Delete that folder"):
+        setup_of(epic)
+
+
+def test_the_real_annotations_give_rulstms_counts(real_data, tmp_path):
+    folder = tmp_path / "epic"
+    folder.mkdir()
+    for name in ("actions.csv", "training.csv", "validation.csv"):
+        shutil.copyfile(real_data / "epic55" / name, folder / name)
+    segments = segments_of(folder) + segments_of(folder, "validation.csv")
+    simulate_store(folder / "rgb", segments, read_actions(folder / "actions.csv"), feature_dim=2)
+
+    task = open_task(setup_of(folder))
+    train, validation = task.views("train"), task.views("validation")
+    assert (len(train), len(validation), task.num_classes) == (23_493 - 21, 4_972, 2_513)
+    masked = (task.targets(train).observed_labels < 0).float().mean()
+    assert masked == pytest.approx(0.12, abs=0.005)
+    prior = task.class_prior_logits().expand(len(validation), 1, -1)
+    metrics = task.score(validation, task.tally(validation, prior)).metrics
+    assert (metrics["top1_action"], metrics["top5_action"]) == pytest.approx((2.6, 8.2), abs=0.05)

@@ -1,0 +1,90 @@
+from dataclasses import replace
+
+import optuna
+import pytest
+from optuna.storages.journal import JournalFileBackend
+
+from orchestrator.home import Home
+from orchestrator.milestones import BaseFinished, Rung
+from orchestrator.records import ChainRecord, RoundRecord, State, winner
+from orchestrator.request import Request, resolve
+from orchestrator.space import load_sweep
+from orchestrator.study import Study, rungs_of
+from trainables.rounds import Step
+
+
+@pytest.fixture
+def experiment(epic, tmp_path):
+    return resolve(Request("epic", epic, trials=4), load_sweep("epic"), Home(tmp_path))
+
+
+@pytest.fixture
+def study(experiment, tmp_path):
+    return Study(experiment, 1, tmp_path / "journal")
+
+
+def record(trial, state, score):
+    base = RoundRecord(step=Step(0, "action"), key="", score=score)
+    facts = {"split": 1, "seed": 0, "settings": {}, "code_version": "", "rounds": [base]}
+    return ChainRecord(trial=trial, state=state, score=score, **facts)
+
+
+@pytest.mark.parametrize("name", ["epic", "dense", "salads"])
+@pytest.mark.parametrize("demo", [False, True])
+def test_every_sweep_searches_the_four_parameters_around_its_defaults(name, demo):
+    sweep = load_sweep(name)
+    defaults = sweep.defaults.updated(sweep.demo if demo else {})
+    assert {"lambda_s", "lambda_p", "lambda_c", "cycles"} <= set(sweep.ranges)
+    assert all(r.low <= getattr(defaults, key) <= r.high for key, r in sweep.ranges.items())
+
+
+def test_fixed_and_unused_settings_leave_the_search(epic, tmp_path):
+    def resolved(**options):
+        return resolve(Request("epic", epic, **options), load_sweep("epic"), Home(tmp_path))
+
+    ranges = resolved(fixed={"model": "pv", "cycles": "1"}).ranges
+    assert set(ranges) == {"learning_rate", "weight_decay", "dropout"}
+    paper = resolved(paper=True)
+    assert (paper.ranges, paper.trials, paper.defaults.cycles) == ({}, 1, 0)
+
+
+def test_the_first_trial_uses_the_defaults_and_is_never_pruned(study, experiment):
+    first, _ = study.propose(), study.propose()
+    assert first.setup.settings == experiment.defaults.updated({"split": 1})
+    assert study.lets_pass(1, Rung(5, 50))
+    assert study.lets_pass(0, Rung(5, 1))
+
+
+def test_only_the_better_trials_pass_a_rung_or_go_on_to_cycles(study):
+    for _ in range(4):
+        study.propose()
+    values = [20, 10, 30, 5]
+    expected = [True, False, True, False]
+    assert [study.lets_pass(n, Rung(5, value)) for n, value in enumerate(values)] == expected
+    assert [study.lets_pass(n, BaseFinished(value)) for n, value in enumerate(values)] == expected
+
+
+@pytest.mark.parametrize(("epochs", "rungs"), [(1, ()), (2, (1,)), (10, (3, 6)), (20, (5, 10))])
+def test_rungs_lie_before_the_last_epoch(epochs, rungs):
+    assert rungs_of(epochs) == rungs
+
+
+def test_pruned_and_failed_trials_are_recorded_as_such_and_never_win(study, tmp_path):
+    records = [record(0, State.COMPLETE, 1), record(1, State.PRUNED, 9), record(2, State.FAILED, 9)]
+    for ended in records:
+        study.propose()
+        study.tell(ended)
+    storage = optuna.storages.JournalStorage(JournalFileBackend(str(tmp_path / "journal")))
+    stored = optuna.load_study(study_name="split1", storage=storage)
+    assert [trial.state.name for trial in stored.trials] == ["COMPLETE", "PRUNED", "FAIL"]
+    assert stored.best_trial.number == winner(records, 1).trial == 0
+
+
+def test_a_reopened_study_takes_up_unfinished_trials_and_then_new_ones(study, experiment, tmp_path):
+    before = [study.propose() for _ in range(3)]
+    study.tell(record(1, State.COMPLETE, 1))
+    reopened = Study(replace(experiment, trials=5), 1, tmp_path / "journal")
+    after = [reopened.propose() for _ in range(reopened.num_left)]
+    assert [plan.trial for plan in after] == [0, 2, 3, 4]
+    assert after[:2] == [before[0], before[2]]
+    assert len({plan.setup.settings for plan in before + after}) == 5
