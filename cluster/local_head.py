@@ -20,6 +20,7 @@ def main() -> int:
     # Jobs inherit these. They must find this Python, and the real home rather than the head's.
     os.environ["PATH"] = f"{scripts}{os.pathsep}{os.environ['PATH']}"
     os.environ["CYCLESWEEP_HOME"] = str(Home.at(None).path)
+    os.environ["RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S"] = "0"  # or stopping takes 30 s
     subprocess.run(["ray", "get-auth-token", "--generate"], check=True, stdout=subprocess.DEVNULL)
     os.environ.setdefault("RAY_AUTH_TOKEN_PATH", str(Path.home() / ".ray" / "auth_token"))
 

@@ -2,6 +2,7 @@
 
 from orchestrator.announcements import describe_experiment, describe_result, say
 from orchestrator.home import Home
+from orchestrator.progress import console
 from orchestrator.records import State
 from orchestrator.request import Experiment, Request, resolve
 from orchestrator.run import Run
@@ -22,7 +23,8 @@ def run_sweep(request: Request) -> Summary:
     destination = Destination.choose(request.tracking_uri, home)
     say("Run", str(run.folder))
     say("MLflow", str(destination))
-    experiment = resolve(request, sweep, home)
+    with console.status("Preparing the data"):
+        experiment = resolve(request, sweep, home)
 
     with run.claim(experiment) as definition:
         describe_experiment(experiment)

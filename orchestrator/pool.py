@@ -74,7 +74,15 @@ def start_pool(run: Run, resources: Resources, num_chains: int) -> Iterator[Pool
         }
         pool = Pool(actor, layout, fits)
         stack.callback(pool.close)
-        yield pool
+        try:
+            yield pool
+        except RayError as error:
+            cause = getattr(error, "cause", error)
+            if isinstance(cause, InputError):
+                raise cause from None
+            raise SweepError(
+                f"The orchestrator failed: {cause}\nThe same command continues from here."
+            ) from None
 
 
 def _nodes() -> list[Node]:

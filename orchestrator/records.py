@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from trainables.errors import InputError
+from orchestrator.errors import damaged
 from trainables.files import replace_text
 from trainables.rounds import Assessment, Epoch, Step
 from trainables.settings import ACTION
@@ -128,9 +128,7 @@ class Records:
             try:
                 self._cache[path] = version, ChainRecord.model_validate_json(path.read_bytes())
             except ValidationError:
-                raise InputError(
-                    f"{path} is damaged. Restore it, or start another run with --name."
-                ) from None
+                raise damaged(path) from None
         return self._cache[path][1]
 
 

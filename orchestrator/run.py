@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
 from uuid import uuid4
@@ -11,6 +10,8 @@ from uuid import uuid4
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, Field, ValidationError
 
+from orchestrator import __version__
+from orchestrator.errors import damaged
 from orchestrator.records import Records
 from orchestrator.request import Experiment
 from orchestrator.store import RoundStore, training_code_digest
@@ -20,7 +21,7 @@ from trainables.settings import as_text
 
 
 def code_version() -> str:
-    return f"{version('cyclesweep')}+{training_code_digest()}"
+    return f"{__version__}+{training_code_digest()}"
 
 
 class Definition(BaseModel):
@@ -95,9 +96,7 @@ class Run:
             try:
                 stored = Definition.model_validate_json(path.read_bytes())
             except ValidationError:
-                raise InputError(
-                    f"{path} is damaged. Restore it, or start another run with --name."
-                ) from None
+                raise damaged(path) from None
             if not (differences := stored.differences(wanted)):
                 return stored
             if self.open_records().all():
@@ -113,7 +112,7 @@ class Run:
 def _definition_of(experiment: Experiment) -> Definition:
     settings = as_text(experiment.defaults.model_dump())
     for name, values in experiment.ranges.items():
-        settings[name] = f"searched in {values}"
+        settings[name] = f"searched {values}"
     return Definition(
         sweep=experiment.sweep,
         dataset_name=experiment.dataset_name,

@@ -6,25 +6,32 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any, Generic
 
-from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
-
 from trainables.data.prepared import Dataset, S
 from trainables.errors import InputError, unknown
 
-Ranges = Mapping[str, BaseDistribution]
+
+@dataclass(frozen=True)
+class Uniform:
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"from {self.low:g} to {self.high:g}"
 
 
-def uniform(low: float, high: float) -> BaseDistribution:
-    return FloatDistribution(low, high)
+class LogUniform(Uniform):
+    def __str__(self) -> str:
+        return f"{super().__str__()} on a log scale"
 
 
-def log_uniform(low: float, high: float) -> BaseDistribution:
-    return FloatDistribution(low, high, log=True)
-
-
-def integers(low: int, high: int) -> BaseDistribution:
+class Integers(Uniform):
     """Both ends are included."""
-    return IntDistribution(low, high)
+
+    def __str__(self) -> str:
+        return f"{super().__str__()} in whole numbers"
+
+
+Ranges = Mapping[str, Uniform]
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 import trainables
+from trainables.errors import InputError
 from trainables.files import digest, digest_files, draft_folder, publish
 from trainables.rounds import Link, RoundResult, RoundSpec, Step
 
@@ -56,7 +57,7 @@ class RoundStore:
         try:
             return StoredRound.model_validate_json((folder / _MANIFEST).read_bytes())
         except (OSError, ValidationError):
-            raise OSError(f"{folder} is damaged. Delete it, and it is trained again.") from None
+            raise InputError(f"{folder} is damaged. Delete it, and it is trained again.") from None
 
     def link(self, step: Step, key: str) -> Link:
         if not (stored := self.get(key)):

@@ -9,9 +9,11 @@ from optuna.storages.journal import JournalFileBackend
 from optuna.trial import Trial, TrialState
 
 from orchestrator.chain import Plan
+from orchestrator.errors import damaged
 from orchestrator.milestones import BaseFinished, Rung
 from orchestrator.records import ChainRecord, State
 from orchestrator.request import Experiment
+from orchestrator.space import Integers, LogUniform, Uniform
 from trainables.rounds import Setup
 
 NUM_RANDOM_TRIALS = 6
@@ -29,7 +31,7 @@ class Study:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         self.split, self._experiment = split, experiment
         self._rungs = rungs_of(experiment.defaults.epochs)
-        storage = JournalStorage(JournalFileBackend(str(journal)))
+        storage = _open_journal(journal)
         self._study = optuna.create_study(
             study_name=f"split{split}",
             storage=storage,
@@ -64,9 +66,11 @@ class Study:
                 n_startup_trials=NUM_RANDOM_TRIALS,
                 seed=(self.split * 1_000_003 + self._num_begun()) % 2**32,
             )
-            trial = self._study.ask(dict(self._experiment.ranges))
+            trial = self._study.ask()
         self._live[trial.number] = trial
-        settings = self._experiment.defaults.updated({**trial.params, "split": self.split})
+        ranges = self._experiment.ranges.items()
+        params = {name: _suggest(trial, name, values) for name, values in ranges}
+        settings = self._experiment.defaults.updated({**params, "split": self.split})
         setup = Setup(self._experiment.data, settings, seed=0)
         return Plan(setup, self.split, trial.number, self._rungs)
 
@@ -98,3 +102,17 @@ class Study:
 
     def _trials(self, *states: TrialState) -> list[optuna.trial.FrozenTrial]:
         return self._study.get_trials(deepcopy=False, states=states or None)
+
+
+def _open_journal(path: Path) -> JournalStorage:
+    try:
+        return JournalStorage(JournalFileBackend(str(path)))
+    except (ValueError, KeyError):
+        raise damaged(path) from None
+
+
+def _suggest(trial: Trial, name: str, values: Uniform) -> float:
+    """A trial that already has a value for `name` keeps it."""
+    if isinstance(values, Integers):
+        return trial.suggest_int(name, int(values.low), int(values.high))
+    return trial.suggest_float(name, values.low, values.high, log=isinstance(values, LogUniform))

@@ -1,6 +1,6 @@
 """Any folder in MS-TCN's layout: every frame of the next half of a video, from its first 20-30%."""
 
-from orchestrator.space import Sweep, log_uniform, uniform
+from orchestrator.space import LogUniform, Sweep, Uniform
 from search_spaces._a_act import LOSS_WEIGHTS_AND_CYCLES, PAPER
 from trainables.datasets.mstcn import MsTcnFolder
 from trainables.settings import DenseSettings
@@ -10,10 +10,10 @@ SWEEP = Sweep(
     defaults=DenseSettings(epochs=16, batch_size=32, learning_rate=2e-3, dropout=0.1),
     ranges={
         **LOSS_WEIGHTS_AND_CYCLES,
-        "learning_rate": log_uniform(2e-4, 5e-3),
-        "weight_decay": log_uniform(1e-4, 0.3),
-        "dropout": uniform(0, 0.5),
-        "class_balance": uniform(0, 1),
+        "learning_rate": LogUniform(2e-4, 5e-3),
+        "weight_decay": LogUniform(1e-4, 0.3),
+        "dropout": Uniform(0, 0.5),
+        "class_balance": Uniform(0, 1),
     },
     trials=30,
     paper=PAPER,

@@ -1,6 +1,6 @@
 """EPIC-KITCHENS-55: the next action, one second ahead, from RU-LSTM's features."""
 
-from orchestrator.space import Sweep, log_uniform, uniform
+from orchestrator.space import LogUniform, Sweep, Uniform
 from search_spaces._a_act import LOSS_WEIGHTS_AND_CYCLES, PAPER
 from trainables.datasets.rulstm import Epic55
 from trainables.settings import NextActionSettings
@@ -10,9 +10,9 @@ SWEEP = Sweep(
     defaults=NextActionSettings(epochs=20, batch_size=128, learning_rate=3e-4),
     ranges={
         **LOSS_WEIGHTS_AND_CYCLES,
-        "learning_rate": log_uniform(5e-5, 5e-3),
-        "weight_decay": log_uniform(1e-4, 0.3),
-        "dropout": uniform(0, 0.7),
+        "learning_rate": LogUniform(5e-5, 5e-3),
+        "weight_decay": LogUniform(1e-4, 0.3),
+        "dropout": Uniform(0, 0.7),
     },
     trials=30,
     paper=PAPER,

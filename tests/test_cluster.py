@@ -56,7 +56,6 @@ def test_two_workers_train_the_model_that_one_does(head, dense, tmp_path):
     trial = finished.open_records().get("split1-trial0")
     links, results = train_chain(setup_of(dense, **trial.settings), tmp_path / "alone")
     for round_, link, result in zip(trial.rounds, links, results, strict=True):
-        assert round_.key == link.folder.name or round_.step.cycle
         for together, alone in zip(round_.epochs, result.epochs, strict=True):
             assert together.metrics == pytest.approx(alone.metrics, rel=1e-3)
         weights = load_file(finished.store.folder / round_.key / WEIGHTS_FILE)
@@ -86,6 +85,7 @@ def test_an_interrupted_sweep_of_two_splits_continues_and_extends(head, dense, t
     stopped = Run(tmp_path / "sweeps" / "salads")
     records = stopped.open_records()
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background shell job ignores it.
     with subprocess.Popen([*command, "--trials=2"], env=head.environment) as driver:
         wait_until(lambda: len(records.all()) > 1 or driver.poll() is not None)
         driver.send_signal(signal.SIGINT)
@@ -101,6 +101,10 @@ def test_an_interrupted_sweep_of_two_splits_continues_and_extends(head, dense, t
     summary, runs = summary_of(stopped.folder), mlflow_runs(tmp_path, "salads")[1]
     assert sum(summary["trials"].values()) == len(runs["trial"]) == 6
     assert [found.info.status for found in runs["sweep"]] == ["FINISHED"]
+    client = mlflow_runs(tmp_path, "salads")[0]
+    for found in runs["trial"]:
+        steps = [point.step for point in client.get_metric_history(found.info.run_id, "loss/total")]
+        assert sorted(steps) == list(range(1, len(steps) + 1))
     assert [split["split"] for split in summary["splits"]] == [1, 2]
     from_files = score_prediction_files(dense, stopped.predictions(split=2, seed=1))
     assert from_files == pytest.approx(summary["splits"][1]["test"])

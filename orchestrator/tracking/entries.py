@@ -19,14 +19,18 @@ class Point(NamedTuple):
 
 @dataclass
 class Entry:
-    """One MLflow run. `path` names it and its parents, below the sweep, whose path is empty."""
+    """One MLflow run. `path` names it and its parents, below the sweep, whose path is empty.
+
+    Curves grow while a run lasts. Results are logged once its state is final.
+    """
 
     path: tuple[str, ...]
     name: str
     record: Record
     params: dict[str, str]
     tags: dict[str, str]
-    points: list[Point] = field(default_factory=list)
+    curves: list[Point] = field(default_factory=list)
+    results: dict[str, float | None] = field(default_factory=dict)
     artifacts: dict[str, str] = field(default_factory=dict)
 
 
@@ -39,13 +43,13 @@ def chain_entries(chain: ChainRecord, metric: str) -> list[Entry]:
         record=chain,
         params=as_text({**chain.settings, "seed": chain.seed}),
         tags={**tags, "kind": "refit" if chain.is_refit else "trial", "reason": chain.reason or ""},
-        points=[point for r in chain.rounds if r.step == BASE for point in _curves(r)],
+        curves=[point for r in chain.rounds if r.step == BASE for point in _curves(r)],
     )
     if chain.traceback:
         entry.artifacts["traceback.txt"] = chain.traceback
     for round_ in chain.action_rounds:
         if round_.score is not None and round_.ended_at:
-            entry.points.append(
+            entry.curves.append(
                 Point("cycle_score", round_.score, round_.step.cycle, round_.ended_at)
             )
     results = {"score": chain.score, "best_cycle": chain.best_cycle}
@@ -54,7 +58,7 @@ def chain_entries(chain: ChainRecord, metric: str) -> list[Entry]:
             results |= {f"{subset}/{name}": value for name, value in metrics.items()}
             results[f"{subset}/without_cycles"] = chain.assessment.base[subset][metric]
     if chain.state != State.FAILED:
-        entry.points += _results(chain, results)
+        entry.results = results
     return [entry, *(_round_entry(entry, round_, tags) for round_ in chain.rounds)]
 
 
@@ -68,7 +72,7 @@ def add_summary(entry: Entry, summary: Summary) -> None:
         entry.tags |= {f"{prefix}.{name}": value for name, value in as_text(facts).items()}
         results |= {f"split{split.split}/score": split.validation}
         results |= {f"split{split.split}/refit_{s}": r.score for s, r in split.refits.items()}
-    entry.points += _results(entry.record, results)
+    entry.results = results
     entry.artifacts["summary.json"] = summary.model_dump_json(indent=2)
 
 
@@ -80,7 +84,8 @@ def _round_entry(parent: Entry, round_: RoundRecord, tags: dict[str, str]) -> En
         record=round_,
         params={"cycle": str(round_.step.cycle), "module": round_.step.module},
         tags={**tags, "kind": "round", "key": round_.key, "reused": json.dumps(round_.reused)},
-        points=_curves(round_) + _results(round_, results),
+        curves=_curves(round_),
+        results=results,
     )
 
 
@@ -90,9 +95,3 @@ def _curves(round_: RoundRecord) -> list[Point]:
         for epoch in round_.epochs
         for name, value in epoch.metrics.items()
     ]
-
-
-def _results(record: Record, values: dict[str, float | None]) -> list[Point]:
-    if not (record.state.is_final and record.ended_at):
-        return []
-    return [Point(name, v, 0, record.ended_at) for name, v in values.items() if v is not None]

@@ -9,7 +9,7 @@ from mlflow.entities import LifecycleStage, Metric, Param, Run, RunTag
 from orchestrator.records import State
 from orchestrator.run import Definition
 from orchestrator.tracking.destination import Destination
-from orchestrator.tracking.entries import Entry
+from orchestrator.tracking.entries import Entry, Point
 
 _STATUS = {
     State.RUNNING: "RUNNING",
@@ -19,6 +19,8 @@ _STATUS = {
     State.FAILED: "FAILED",
 }
 _MAX_TAG_LENGTH = 5000
+_PATH = "cyclesweep.path"
+_WRITTEN = "cyclesweep.written"  # Set last, so a run that has it lacks nothing.
 
 
 @dataclass
@@ -27,8 +29,9 @@ class _Known:
 
     run_id: str
     status: str = "RUNNING"
-    params: set[str] = field(default_factory=set)
     tags: dict[str, str] = field(default_factory=dict)
+    is_new: bool = False
+    has_params: bool = False
     last_steps: dict[str, int] = field(default_factory=dict)
 
 
@@ -44,50 +47,65 @@ class Writer:
             "synthetic": str(definition.synthetic).lower(),
         }
         self._known = {
-            run.data.tags["cyclesweep.path"]: _Known(
-                run.info.run_id, run.info.status, set(run.data.params), run.data.tags
-            )
+            run.data.tags[_PATH]: _Known(run.info.run_id, run.info.status, run.data.tags)
             for run in self._existing_runs(definition)
         }
 
     def write(self, entry: Entry) -> None:
         known = self._known.get(_joined(entry.path)) or self._create(entry)
-        status = _STATUS[entry.record.state]
-        tags = {name: value[:_MAX_TAG_LENGTH] for name, value in entry.tags.items()}
-        tags["state"] = entry.record.state.value
-        # The state and the end time are written last. If they are there, so is everything else.
-        stamp = f"{entry.record.state} at {entry.record.ended_at}"
-        if entry.record.ended_at and known.tags.get("cyclesweep.written") == stamp:
+        record, status = entry.record, _STATUS[entry.record.state]
+        stamp = f"{record.state} at {record.ended_at}"
+        if record.ended_at and known.tags.get(_WRITTEN) == stamp:
             return
-
-        points = [p for p in entry.points if p.step > known.last_steps.get(p.name, -1)]
-        params = [Param(*pair) for pair in entry.params.items() if pair[0] not in known.params]
-        changed = [RunTag(*pair) for pair in tags.items() if known.tags.get(pair[0], "") != pair[1]]
-        if points or params or changed:
-            metrics = [Metric(p.name, p.value, _milliseconds(p.time), p.step) for p in points]
-            self._client.log_batch(known.run_id, metrics, params, changed, synchronous=True)
-        known.params |= set(entry.params)
-        known.tags |= tags
-        known.last_steps |= {point.name: point.step for point in points}
-
+        self._log(entry, known)
         for name, text in entry.artifacts.items():
             self._client.log_text(known.run_id, text, name)
-        if entry.record.ended_at:
-            self._client.set_terminated(known.run_id, status, _milliseconds(entry.record.ended_at))
-            self._client.set_tag(known.run_id, "cyclesweep.written", stamp, synchronous=True)
-            known.tags["cyclesweep.written"] = stamp
+        if record.ended_at:
+            self._client.set_terminated(known.run_id, status, _milliseconds(record.ended_at))
+            self._client.set_tag(known.run_id, _WRITTEN, stamp, synchronous=True)
+            known.tags[_WRITTEN] = stamp
         elif known.status != status:
             self._client.update_run(known.run_id, status)
         known.status = status
 
+    def _log(self, entry: Entry, known: _Known) -> None:
+        """Send what is new, in one batch."""
+        points = [p for p in entry.curves if p.step > self._last_step(known, p.name)]
+        if entry.record.state.is_final and (ended_at := entry.record.ended_at):
+            results = entry.results.items()
+            points += [Point(name, v, 0, ended_at) for name, v in results if v is not None]
+        params = [] if known.has_params else [Param(*pair) for pair in entry.params.items()]
+        tags = {
+            name: value[:_MAX_TAG_LENGTH]
+            for name, value in {**entry.tags, "state": entry.record.state.value}.items()
+            if known.tags.get(name, "") != value
+        }
+        if points or params or tags:
+            self._client.log_batch(
+                known.run_id,
+                [Metric(p.name, p.value, _milliseconds(p.time), p.step) for p in points],
+                params,
+                [RunTag(*pair) for pair in tags.items()],
+                synchronous=True,
+            )
+        known.has_params = True
+        known.tags |= tags
+        known.last_steps |= {point.name: point.step for point in points}
+
+    def _last_step(self, known: _Known, name: str) -> int:
+        if name not in known.last_steps:
+            history = [] if known.is_new else self._client.get_metric_history(known.run_id, name)
+            known.last_steps[name] = max((metric.step for metric in history), default=-1)
+        return known.last_steps[name]
+
     def _create(self, entry: Entry) -> _Known:
-        tags = {**self._shared_tags, "cyclesweep.path": _joined(entry.path)}
+        tags = {**self._shared_tags, _PATH: _joined(entry.path)}
         if entry.path:
             tags["mlflow.parentRunId"] = self._known[_joined(entry.path[:-1])].run_id
         run = self._client.create_run(
             self._experiment_id, _milliseconds(entry.record.started_at), tags, entry.name
         )
-        known = self._known[_joined(entry.path)] = _Known(run.info.run_id)
+        known = self._known[_joined(entry.path)] = _Known(run.info.run_id, is_new=True)
         return known
 
     def _experiment(self, name: str, destination: Destination) -> str:

@@ -98,7 +98,8 @@ class _Stepper:
     def __init__(self, lesson: Lesson) -> None:
         settings = lesson.spec.setup.settings
         self._lesson, self._spec, self._team = lesson, lesson.spec, lesson.team
-        self._batch_size = settings.batch_size
+        num_samples = len(lesson.task.views("train"))
+        self._batch_size = min(settings.batch_size, max(num_samples, self._team.size))
         self._module = self._team.share(lesson.module, self._batch_size)
         self._optimiser = torch.optim.AdamW(
             self._module.parameters(), weight_decay=settings.weight_decay, fused=True
