@@ -44,7 +44,7 @@ def run_sweep(request: Request) -> Summary:
             records.interrupt_running()
             mirror.close(state, summary)
     describe_result(experiment, run, summary)
-    say("MLflow UI", destination.how_to_open)
+    mirror.say_where()
     return summary
 
 

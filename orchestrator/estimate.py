@@ -29,17 +29,14 @@ class Estimate:
 
         num_left = experiment.trials * len(experiment.splits) - len(ended)
         spent_s = sum(min(t.seconds, usual_s) for t in trials if t.state == State.RUNNING)
-        refits = [
-            refit
-            for split in experiment.splits
-            if (best := winner(records, split))
-            for refit in refits_of(best, records).values()
-        ]
+        winners = [best for split in experiment.splits if (best := winner(records, split))]
+        refit_s = fmean(best.seconds for best in winners) if winners else full_s
+        refits = [refit for best in winners for refit in refits_of(best, records).values()]
         num_refits = experiment.seeds * len(experiment.splits)
         num_refits -= sum(refit.state.is_final for refit in refits)
         refit_spent_s = max((r.seconds for r in refits if r.state == State.RUNNING), default=0)
         return cls(
             full_trial_s=full_s,
             trials_left_s=max(0, num_left * usual_s - spent_s) / groups,
-            refits_left_s=max(0, math.ceil(num_refits / groups) * full_s - refit_spent_s),
+            refits_left_s=max(0, math.ceil(num_refits / groups) * refit_s - refit_spent_s),
         )

@@ -70,7 +70,7 @@ def test_it_shows_progress_the_result_and_the_way_to_mlflow(demo):
     assert f"sqlite:///{demo.home}/mlflow.db" in demo.output.splitlines()[1]
     assert re.search(r"trials \d+/12.*best top5_action.*left \| split1-trial\d+", demo.output)
     assert re.search(r"lambda_s=\S+ lambda_p=\S+ lambda_c=\S+ cycles=\d", demo.output)
-    assert "mlflow ui --backend-store-uri" in demo.output.splitlines()[-1]
+    assert "mlflow ui --backend-store-uri" in demo.output.splitlines()[-2]
     assert "\x1b" not in demo.output
 
 

@@ -36,6 +36,8 @@ def test_whole_people_are_held_out_of_the_training_list(dense):
 
 def test_a_groups_file_says_who_is_who(dense):
     rows = [f"{path.stem};take {path.stem[-1]}\n" for path in dense.glob("features/*")]
+    rows = sorted(rows)
+    rows[10:20] = [row.replace("take ", "Take\N{NO-BREAK SPACE}") for row in rows[10:20]]
     (dense / "groups.csv").write_text("Video;Person\n" + "".join(rows))
     held_out = videos_by_subset(dense)["validation"]
     assert len(held_out) == 15

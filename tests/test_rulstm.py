@@ -103,7 +103,7 @@ def test_an_edited_source_is_prepared_again(epic):
     "resave",
     [
         lambda text: "\ufeff" + text.replace("\n", "\r\n"),
-        lambda text: text.replace(",", ";"),
+        lambda text: text.replace(",", ";").replace("\n", ";\n"),
         lambda text: text.replace(", ", ",").replace(",", "\t"),
         lambda text: "\n" + text.replace("\n", " \n\n") + ",,,\n",
         lambda text: text.replace("id,action,verb,noun", "ID, Action, Verb, Noun").rstrip(),

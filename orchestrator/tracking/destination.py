@@ -7,6 +7,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
+from urllib.parse import urlencode
 
 from orchestrator.home import Home, lasting_path
 from trainables.errors import InputError
@@ -26,7 +27,7 @@ class Destination:
     @classmethod
     def choose(cls, given: str | None, home: Home) -> Self:
         uri = given or os.environ.get("MLFLOW_TRACKING_URI") or f"{_SQLITE}{home.path}/mlflow.db"
-        if not re.match(r"(https?|postgresql|mysql|mssql)(\+\w+)?://|sqlite:///|databricks", uri):
+        if not re.match(r"(https?|postgresql|mysql|mssql)(\+\w+)?://|sqlite:///", uri):
             raise InputError(
                 f"MLflow cannot track to {without_credentials(uri)!r}. "
                 "Give a server as http://HOST:PORT, or a file as sqlite:////PATH/mlflow.db."
@@ -40,7 +41,7 @@ class Destination:
 
     @property
     def is_server(self) -> bool:
-        return self.uri.startswith(("http", "databricks"))
+        return self.uri.startswith("http")
 
     @property
     def artifact_location(self) -> str | None:
@@ -48,8 +49,18 @@ class Destination:
         return None if self.is_server else (self.home.path / "mlflow-artifacts").as_uri()
 
     @property
-    def how_to_open(self) -> str:
+    def ui_command(self) -> str | None:
         if self.is_server:
-            return str(self)
+            return None
         command = [sys.executable, "-m", "mlflow", "ui", "--backend-store-uri", str(self)]
         return f"MLFLOW_DISABLE_TELEMETRY=true {shlex.join(command)}"
+
+    def trials_page(self, experiment_id: str) -> str:
+        """The trials as a flat table, best first. The UI itself opens on an empty tracing page."""
+        view = {
+            "workflowType": "machine_learning",
+            "searchFilter": "tags.kind='trial'",
+            "orderByKey": "metrics.`score`",
+        }
+        server = str(self).rstrip("/") if self.is_server else "http://127.0.0.1:5000"
+        return f"{server}/#/experiments/{experiment_id}/runs?{urlencode(view)}"

@@ -66,6 +66,12 @@ class Mirror:
                 "is not up to date. The same command delivers the rest, and trains nothing",
             )
 
+    def say_where(self) -> None:
+        if command := self._destination.ui_command:
+            say("MLflow UI", command)
+        if self._writer:
+            say("Open", self._destination.trials_page(self._writer.experiment_id))
+
     def _loop(self) -> None:
         while not self._closing.is_set():
             self._try_to_write()

@@ -40,7 +40,7 @@ class Writer:
         # Processes that create one SQLite store together crash, and so do two new experiments.
         with FileLock(destination.home.path / ".mlflow.lock"):
             self._client = MlflowClient(destination.uri)
-            self._experiment_id = self._experiment(definition.dataset_name, destination)
+            self.experiment_id = self._experiment(definition.dataset_name, destination)
         self._shared_tags = {
             "cyclesweep.run": definition.id,
             "data_fingerprint": definition.data_fingerprint,
@@ -103,7 +103,7 @@ class Writer:
         if entry.path:
             tags["mlflow.parentRunId"] = self._known[_joined(entry.path[:-1])].run_id
         run = self._client.create_run(
-            self._experiment_id, _milliseconds(entry.record.started_at), tags, entry.name
+            self.experiment_id, _milliseconds(entry.record.started_at), tags, entry.name
         )
         known = self._known[_joined(entry.path)] = _Known(run.info.run_id, is_new=True)
         return known
@@ -121,7 +121,7 @@ class Writer:
         token = None
         while True:
             page = self._client.search_runs(
-                [self._experiment_id],
+                [self.experiment_id],
                 f"tags.`cyclesweep.run` = '{definition.id}'",
                 page_token=token,
             )

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +14,7 @@ MAX_INTEGER_DIGITS = 12
 
 @dataclass(frozen=True)
 class Row:
-    """A line that is not blank, split into stripped fields."""
+    """A line that is not blank, split into tidy fields, of which the last is not empty."""
 
     path: Path
     line: int
@@ -27,6 +28,11 @@ class Row:
         if not text.isdecimal() or len(text) > MAX_INTEGER_DIGITS:
             raise self.error(f"the {meaning} is {text!r}. Write a whole number, 0 or more.")
         return int(text)
+
+
+def tidy(text: str) -> str:
+    """One spelling for text that looks the same: plain single spaces, and composed accents."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def read_text(path: Path) -> str:
@@ -50,10 +56,13 @@ def read_rows(path: Path) -> list[Row]:
     delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     try:
-        rows = [Row(path, reader.line_num, [field.strip() for field in row]) for row in reader]
+        rows = [Row(path, reader.line_num, list(map(tidy, row))) for row in reader]
     except csv.Error as error:
         raise InputError(f"{path}, line {reader.line_num}: {error}. Check its quotes.") from None
-    rows = [row for row in rows if any(row.fields)]
+    for row in rows:
+        while row.fields and not row.fields[-1]:
+            row.fields.pop()
+    rows = [row for row in rows if row.fields]
     if not rows:
         raise InputError(f"{path} is empty. Restore the file.")
     return rows
@@ -73,7 +82,7 @@ def read_columns(path: Path, columns: Sequence[str]) -> list[Row]:
         raise header.error("nothing follows the header. Restore the file.")
     selected = []
     for row in rows:
-        if any(row.fields[len(names) :]):
+        if len(row.fields) > len(names):
             raise row.error("there are more values than columns. Quote values that hold a comma.")
         values = dict(zip(names, row.fields, strict=False))
         for column in columns:

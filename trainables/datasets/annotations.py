@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from trainables.data.prepared import Annotation
-from trainables.data.text import read_columns
+from trainables.data.text import read_columns, tidy
 from trainables.errors import InputError
 
 KINDS = ("precondition", "effect", "superclass")
@@ -31,7 +31,7 @@ class Table:
         return f"from the built-in {self._path.name} (model-labelled)"
 
     def lacks(self, keys: Sequence[str]) -> list[str]:
-        return [key for key in dict.fromkeys(keys) if key not in self._rows]
+        return [key for key in dict.fromkeys(keys) if tidy(key) not in self._rows]
 
     def annotate(self, key_of_action: Sequence[str]) -> dict[str, Annotation]:
         if lacking := self.lacks(key_of_action):
@@ -40,7 +40,7 @@ class Table:
                 f"Give every {self._key} a row in the data folder's {USER_TABLE}."
             )
         return {
-            kind: _numbered([self._rows[key][column] for key in key_of_action])
+            kind: _numbered([self._rows[tidy(key)][column] for key in key_of_action])
             for column, kind in enumerate(KINDS)
         }
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from trainables.data.text import read_columns
+from trainables.data.text import read_columns, tidy
 from trainables.errors import InputError
 from trainables.files import digest
 
@@ -21,13 +21,13 @@ def people_of(videos: Collection[str], folder: Path) -> dict[str, str]:
         return {video: match[0] if (match := _PERSON.match(video)) else video for video in videos}
     people: dict[str, str] = {}
     for row in read_columns(path, ["video", "person"]):
-        video, person = row.fields[0].removesuffix(".txt"), row.fields[1]
+        video, person = row.fields[0].removesuffix(".txt"), row.fields[1].casefold()
         if people.setdefault(video, person) != person:
             raise row.error(f"{video} already belongs to {people[video]}. Keep one of its rows.")
     for video in videos:
-        if video not in people:
+        if tidy(video) not in people:
             raise InputError(f"{path} has no row for the video {video}. Add one.")
-    return people
+    return {video: people[tidy(video)] for video in videos}
 
 
 def hold_out(videos: Collection[str], people: Mapping[str, str], split: int) -> set[str]:
