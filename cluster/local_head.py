@@ -10,16 +10,14 @@ import subprocess
 import sys
 from pathlib import Path
 
-from orchestrator.home import Home
 from orchestrator.runtime import keep_ray_local, private_home
 
 
 def main() -> int:
     keep_ray_local()
     scripts = Path(sys.executable).parent
-    # Jobs inherit these. They must find this Python, and the real home rather than the head's.
+    # Jobs inherit the path, and must find this Python.
     os.environ["PATH"] = f"{scripts}{os.pathsep}{os.environ['PATH']}"
-    os.environ["CYCLESWEEP_HOME"] = str(Home.at(None).path)
     os.environ["RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S"] = "0"  # or stopping takes 30 s
     subprocess.run(["ray", "get-auth-token", "--generate"], check=True, stdout=subprocess.DEVNULL)
     os.environ.setdefault("RAY_AUTH_TOKEN_PATH", str(Path.home() / ".ray" / "auth_token"))

@@ -47,7 +47,8 @@ def _describe_split(experiment: Experiment, split: SplitSummary) -> None:
         say("", " ".join(f"{name}={split.params[name]:.3g}" for name in experiment.ranges))
     say("", f"validation, selected: {split.validation:.2f}")
     for subset, scores in split.refits.items():
-        say("", f"{subset}, refitted: {_scores(scores)}")
+        selected = " as selected on it" if subset == "validation" else ""
+        say("", f"{subset}, refitted{selected}: {_scores(scores)}")
         say("", "  " + " ".join(f"{name}={value:.4g}" for name, value in scores.metrics.items()))
 
 

@@ -6,12 +6,12 @@ import ray
 
 from orchestrator.announcements import say
 from orchestrator.estimate import Estimate
-from orchestrator.pool import AUTOSCALER_PATIENCE_S, Pool, start_pool
+from orchestrator.pool import PLACEMENT_PATIENCE_S, Pool, start_pool
 from orchestrator.progress import Progress
 from orchestrator.records import winner
-from orchestrator.refit import pending_refits
+from orchestrator.refit import clear_outdated, pending_refits
 from orchestrator.request import Experiment, Request
-from orchestrator.run import Run
+from orchestrator.run import Run, code_version
 from orchestrator.runtime import cluster_address
 from orchestrator.study import Study
 from orchestrator.tuning import search
@@ -34,20 +34,25 @@ class Campaign:
             say("Training", "nothing is left to do; a larger --trials extends the sweep")
             return
 
+        if any(record.code_version != code_version() for record in self._records.all()):
+            say("Code", "has changed: finished trials keep their scores; --name starts afresh")
         say("Ray", cluster_address() or "embedded, on this machine alone")
         num_chains = max(num_trials, experiment.seeds * len(experiment.splits))
         with start_pool(self._run, self._request.resources, num_chains) as pool, self._progress:
             say("Workers", str(pool.layout))
             if not pool.layout.fits:
-                minutes = AUTOSCALER_PATIENCE_S // 60
+                minutes = PLACEMENT_PATIENCE_S // 60
                 say("", f"the cluster is too small; waiting {minutes} minutes for it to grow")
             if num_trials:
                 search(studies, pool, lambda: self._beat(pool), lambda s: self._has_time(pool, s))
+            if num_skipped := sum(study.num_left for study in studies):
+                say("Time budget", f"leaves out {num_skipped} trial(s)")
             self._refit(pool)
             self._progress.announce(self._records.all())
 
     def _refit(self, pool: Pool) -> None:
         plans = pending_refits(self._experiment, self._run, self._records.all())
+        clear_outdated(plans, self._run, self._records.all())
         running = [pool.actor.refit.remote(plan) for plan in plans]
         while running:
             done, running = ray.wait(running, timeout=BEAT_INTERVAL_S)

@@ -6,7 +6,7 @@ from orchestrator.progress import console
 from orchestrator.records import State
 from orchestrator.request import Experiment, Request, resolve
 from orchestrator.run import Run
-from orchestrator.runtime import configure_libraries
+from orchestrator.runtime import configure_process
 from orchestrator.space import load_sweep
 from orchestrator.summary import Summary, summarise
 from orchestrator.tracking.destination import Destination
@@ -16,7 +16,7 @@ from trainables.files import replace_text
 
 def run_sweep(request: Request) -> Summary:
     """Do whatever the request still lacks. Calling it again continues, or trains nothing."""
-    configure_libraries()
+    configure_process()
     sweep = load_sweep(request.sweep)
     home = Home.at(request.home)
     run = Run(home.run(request.name or request.sweep + "-demo" * request.demo))
@@ -31,18 +31,20 @@ def run_sweep(request: Request) -> Summary:
         records = run.open_records()
         records.interrupt_running()
         mirror = Mirror(destination, run, definition, experiment)
-        state, summary = State.INTERRUPTED, None
+        state = State.INTERRUPTED
         try:
             _train(experiment, run, request)
             summary = summarise(experiment, records.all())
-            replace_text(run.summary, summary.model_dump_json(indent=2))
+            text = summary.model_dump_json(indent=2)
+            if not run.summary.exists() or run.summary.read_bytes() != text.encode():
+                replace_text(run.summary, text)  # Its time stamp is when the sweep ended.
             state = State.COMPLETE
         except Exception:
             state = State.FAILED
             raise
         finally:
             records.interrupt_running()
-            mirror.close(state, summary)
+            mirror.close(state)
     describe_result(experiment, run, summary)
     mirror.say_where()
     return summary

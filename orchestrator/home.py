@@ -18,7 +18,7 @@ def in_ray_job() -> bool:
 
 def lasting_path(path: Path) -> Path:
     """An absolute path for results. A job's working directory is deleted when the job ends."""
-    path = path.expanduser()
+    path = _expanded(path)
     if in_ray_job() and not path.is_absolute():
         raise InputError(
             f"{path} is relative, and a Ray job's working directory may be temporary, so results "
@@ -47,7 +47,7 @@ class Home:
         return self.path / "prepared"
 
     def data(self, sweep: str, given: Path | None) -> Path:
-        return given.expanduser().resolve() if given else self.path / "data" / sweep
+        return _expanded(given).resolve() if given else self.path / "data" / sweep
 
     def demo_data(self, sweep: str, dataset: Dataset[Any]) -> Path:
         """The sweep's synthetic dataset, generated on first use."""
@@ -65,3 +65,10 @@ class Home:
                 "_ . + = -, and start with a letter or digit."
             )
         return self.path / "sweeps" / name
+
+
+def _expanded(path: Path) -> Path:
+    try:
+        return path.expanduser()
+    except RuntimeError:
+        raise InputError(f"{path} starts with an unknown user's home. Write it in full.") from None

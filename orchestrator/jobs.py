@@ -69,7 +69,10 @@ class JobQueue:
         self.release(group)
         poll = self._polls[group] = asyncio.create_task(self._next_for(group))
         await asyncio.wait([poll], timeout=timeout_s)
-        return None if poll.cancel() or poll.cancelled() else poll.result().job
+        if poll.done() and not poll.cancelled():
+            return poll.result().job
+        poll.cancel()
+        return None
 
     async def report(self, group: int, epoch: Epoch) -> bool:
         on_epoch = self._held[group].on_epoch

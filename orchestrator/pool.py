@@ -17,8 +17,8 @@ from orchestrator.runtime import cluster_address, connect
 from trainables.errors import InputError
 from trainables.files import draft_folder
 
-AUTOSCALER_PATIENCE_S = 900
-SHUTDOWN_PATIENCE_S = 10
+PLACEMENT_PATIENCE_S = 900
+SHUTDOWN_PATIENCE_S = 5
 
 
 class Pool:
@@ -38,7 +38,7 @@ class Pool:
                     raise SweepError(f"Every worker group has failed. The last: {error}") from None
         seen = ray.get(self.actor.groups_seen.remote())
         waited_s = time.monotonic() - self._started_at
-        if not seen and not self.layout.fits and waited_s > AUTOSCALER_PATIENCE_S:
+        if not seen and waited_s > PLACEMENT_PATIENCE_S:
             raise _does_not_fit(self.layout)
         return len(set(seen) & set(self._fits.values()))
 
@@ -91,8 +91,8 @@ def _nodes() -> list[Node]:
 
 
 def _does_not_fit(layout: Layout) -> InputError:
-    nodes = _nodes()
+    free = ray.available_resources()
     return InputError(
-        f"There is no room for {layout}: Ray has {sum(node.cpus for node in nodes):g} CPU and "
-        f"{sum(node.gpus for node in nodes):g} GPU. Lower --workers or --gpus-per-worker."
+        f"There is no room for {layout}: Ray has {free.get('CPU', 0):g} CPU and "
+        f"{free.get('GPU', 0):g} GPU free. Lower --workers or --gpus-per-worker, or free more."
     )

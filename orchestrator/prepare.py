@@ -14,8 +14,10 @@ def prepare(
         from orchestrator.announcements import describe_data  # Late, so that --help is instant.
         from orchestrator.home import Home
         from orchestrator.request import Request, resolve
+        from orchestrator.runtime import configure_process
         from orchestrator.space import load_sweep
 
+        configure_process()
         request = Request(name, data, fixed=options.parse_assignments(assignments))
         describe_data(resolve(request, load_sweep(name), Home.at(home)).data)
 

@@ -14,14 +14,14 @@ from orchestrator import __version__
 from orchestrator.errors import damaged
 from orchestrator.records import Records
 from orchestrator.request import Experiment
-from orchestrator.store import RoundStore, training_code_digest
+from orchestrator.store import RoundStore
 from trainables.errors import InputError
-from trainables.files import replace_text
+from trainables.files import remove_drafts, replace_text, source_digest
 from trainables.settings import as_text
 
 
 def code_version() -> str:
-    return f"{__version__}+{training_code_digest()}"
+    return f"{__version__}+{source_digest()}"
 
 
 class Definition(BaseModel):
@@ -86,6 +86,8 @@ class Run:
                 f"Another process is running {self.name!r}. Wait for it, or use another --name."
             ) from None
         try:
+            for parent in (self.folder, self.store.folder, *self.folder.glob("predictions/*")):
+                remove_drafts(parent)
             yield self._define(_definition_of(experiment))
         finally:
             lock.release()

@@ -13,6 +13,8 @@ from typing import Any
 
 from trainables.errors import InputError
 
+_USER_HOME = "CYCLESWEEP_USER_HOME"
+
 
 def cluster_address() -> str | None:
     """Ray sets this variable for the jobs that it runs, too."""
@@ -41,7 +43,7 @@ def private_home() -> Iterator[dict[str, str]]:
     """
     with TemporaryDirectory(prefix="cyclesweep-") as folder:
         Path(folder, "ray_bootstrap_config.yaml").write_text("{}")
-        yield {"HOME": folder, "PYTHONUSERBASE": site.getuserbase()}
+        yield {"HOME": folder, _USER_HOME: str(Path.home()), "PYTHONUSERBASE": site.getuserbase()}
 
 
 @contextmanager
@@ -71,8 +73,10 @@ def connect() -> Iterator[None]:
             ray.shutdown()
 
 
-def configure_libraries() -> None:
-    """Call this before Ray or MLflow is imported."""
+def configure_process() -> None:
+    """Call this first, before Ray or MLflow is imported."""
+    if _USER_HOME in os.environ:  # This is a job on a head with a private home, which will vanish.
+        os.environ["HOME"] = os.environ[_USER_HOME]
     os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
     if not cluster_address():
         keep_ray_local()

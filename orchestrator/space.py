@@ -24,7 +24,7 @@ class LogUniform(Uniform):
         return f"{super().__str__()} on a log scale"
 
 
-class Integers(Uniform):
+class WholeNumbers(Uniform):
     """Both ends are included."""
 
     def __str__(self) -> str:

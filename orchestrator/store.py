@@ -2,15 +2,13 @@
 
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-import trainables
 from trainables.errors import InputError
-from trainables.files import digest, digest_files, draft_folder, publish
+from trainables.files import digest, digest_files, draft_folder, publish, source_digest
 from trainables.rounds import Link, RoundResult, RoundSpec, Step
 
 _MANIFEST = "round.json"
@@ -24,17 +22,11 @@ class StoredRound(BaseModel):
     result: RoundResult
 
 
-@cache
-def training_code_digest() -> str:
-    root = Path(trainables.__file__).parent
-    return digest_files(root, root.rglob("*.py"))
-
-
 def round_key(spec: RoundSpec) -> str:
     """Earlier rounds count by their outputs, because training on a GPU is not repeatable."""
     return digest(
         {
-            "code": training_code_digest(),
+            "code": source_digest(),
             "data": spec.setup.data.fingerprint,
             "settings": spec.setup.settings.read_in(spec.step.cycle),
             "seed": spec.setup.seed,

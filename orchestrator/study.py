@@ -1,5 +1,6 @@
 """One split's Optuna study: it proposes settings, prunes, and picks the trials worth cycling."""
 
+import os
 import statistics
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from orchestrator.errors import damaged
 from orchestrator.milestones import BaseFinished, Rung
 from orchestrator.records import ChainRecord, State
 from orchestrator.request import Experiment
-from orchestrator.space import Integers, LogUniform, Uniform
+from orchestrator.space import LogUniform, Uniform, WholeNumbers
 from trainables.rounds import Setup
 
 NUM_RANDOM_TRIALS = 6
@@ -105,6 +106,8 @@ class Study:
 
 
 def _open_journal(path: Path) -> JournalStorage:
+    if path.exists():  # Optuna would append to a line that a crash left unfinished.
+        os.truncate(path, path.read_bytes().rfind(b"\n") + 1)
     try:
         return JournalStorage(JournalFileBackend(str(path)))
     except (ValueError, KeyError):
@@ -113,6 +116,6 @@ def _open_journal(path: Path) -> JournalStorage:
 
 def _suggest(trial: Trial, name: str, values: Uniform) -> float:
     """A trial that already has a value for `name` keeps it."""
-    if isinstance(values, Integers):
+    if isinstance(values, WholeNumbers):
         return trial.suggest_int(name, int(values.low), int(values.high))
     return trial.suggest_float(name, values.low, values.high, log=isinstance(values, LogUniform))

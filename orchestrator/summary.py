@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from orchestrator.errors import SweepError
 from orchestrator.records import ChainRecord, State, refits_of, winner
 from orchestrator.request import Experiment
+from trainables.errors import InputError
 
 
 class RefitScores(BaseModel):
@@ -39,6 +40,7 @@ class Summary(BaseModel):
     synthetic: bool
     metric: str
     data_fingerprint: str
+    code_versions: list[str]
     trials: dict[str, int]
     rounds: dict[str, int]
     validation: float
@@ -56,6 +58,7 @@ def summarise(experiment: Experiment, records: list[ChainRecord]) -> Summary:
         synthetic=experiment.synthetic,
         metric=experiment.data.description.metric,
         data_fingerprint=experiment.data.fingerprint,
+        code_versions=sorted({record.code_version for record in records}),
         trials={state: states[state] for state in State if state.is_final},
         rounds={"trained": reused.count(False), "reused": reused.count(True)},
         validation=fmean(split.validation for split in splits),
@@ -69,9 +72,12 @@ def _summarise_split(
 ) -> SplitSummary:
     if not (best := winner(records, split)):
         failed = [r for r in records if r.split == split and r.state == State.FAILED]
+        if not failed:
+            raise InputError(f"The run has lost its records of split {split}. Use another --name.")
+        remedy = "more --trials or another --name" if experiment.ranges else "another --name"
         raise SweepError(
             f"No trial of split {split} finished. {failed[0].name} failed in {failed[0].reason}. "
-            "Once the cause is removed, raise --trials or use another --name."
+            f"Remove the cause, and use {remedy}."
         )
     assert best.best_cycle is not None
     assert best.score is not None

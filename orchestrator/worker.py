@@ -34,8 +34,7 @@ def serve(config: dict[str, Any]) -> None:
             outcome = perform(job, store, team, lambda epoch: ask(actor.report, epoch))
         except Exception as error:
             outcome = Failure(f"{type(error).__name__}: {error}", traceback.format_exc())
-            if team.size > 1 and not isinstance(error, DivergedError):
-                # The other ranks may be stuck in a collective, so Ray Train has to restart them.
+            if _needs_restart(team, error):
                 ask(actor.abandon, outcome)
                 raise
         if team.leads:
@@ -50,6 +49,13 @@ def perform(job: Job, store: RoundStore, team: Team, on_epoch: OnEpoch) -> Outco
                 store.commit(job.key, draft, result)
         return None
     return _assess(job, team) if team.leads else None
+
+
+def _needs_restart(team: Team, error: Exception) -> bool:
+    """Other ranks may be stuck in a collective, and a CUDA error would fail every later job."""
+    if isinstance(error, DivergedError):
+        return False
+    return team.size > 1 or isinstance(error, torch.AcceleratorError)
 
 
 def _assess(job: Assess, team: Team) -> Assessment:

@@ -17,6 +17,6 @@ SWEEP = Sweep(
     },
     trials=30,
     paper=PAPER,
-    demo={"epochs": 8, "cuts_per_epoch": 256},
+    demo={"epochs": 8, "batch_size": 16, "cuts_per_epoch": 384, "learning_rate": 5e-3},
     any_folder=True,
 )

@@ -10,11 +10,12 @@ import torch
 from safetensors.torch import load_file
 
 from orchestrator.records import State
-from orchestrator.run import Run
+from orchestrator.run import Run, code_version
 from tests.support import (
     ROOT,
     SMALL,
     SWEEP,
+    free_port,
     mlflow_runs,
     run,
     sets,
@@ -30,27 +31,34 @@ from trainables.tasks import moc
 
 
 @pytest.mark.parametrize("options", ["", "--working-dir ."])
-def test_the_exact_job_command(head, options):
+def test_the_exact_job_command(head, options, tmp_path):
     shutil.rmtree(head.home, ignore_errors=True)
     (data := head.home / "data" / "epic").mkdir(parents=True)
     rulstm_demo.write_demo(data, actions_per_video=2, feature_dim=8)
+    for package in ("orchestrator", "search_spaces", "trainables"):
+        shutil.copytree(ROOT / package, tmp_path / package, ignore=lambda *_: ["__pycache__"])
+    (tmp_path / "trainables" / "edited.py").touch()
 
-    output = head.submit(f"{options} -- python -m orchestrator.sweep epic", cwd=ROOT)
+    output = head.submit(f"{options} -- python -m orchestrator.sweep epic", cwd=tmp_path)
 
     assert "succeeded" in output
     assert "embedded" not in output
     summary = summary_of(head.home / "sweeps" / "epic")
     assert (sum(summary["trials"].values()), summary["trials"]["failed"]) == (30, 0)
+    assert (summary["code_versions"] == [code_version()]) == (not options)
     assert len(mlflow_runs(head.home, "epic")[1]["trial"]) == 30
 
 
-def test_two_workers_train_the_model_that_one_does(head, dense, tmp_path):
+def test_two_workers_train_the_model_that_one_does_even_without_mlflow(head, dense, tmp_path):
     # Dropout is on, the batch does not divide by two, and the cache is made in several turns.
     settings = {**SMALL, "batch_size": 33, "dropout": 0.3, "cuts_per_epoch": 600, "cycles": 1}
     settings |= {"annotations": "action,effect", "learning_rate": 0.001}
     options = ["--data", dense, "--home", tmp_path, "--trials=1", "--seeds=1", "--workers=2"]
+    options += ["--tracking-uri", f"http://me:secret@127.0.0.1:{free_port()}"]
     output = run([*SWEEP, "dense", *options, *sets(**settings)], env=head.environment)
     assert "1 group(s) of 2 worker(s)" in output
+    assert "is not up to date" in output
+    assert "secret" not in output
 
     finished = Run(tmp_path / "sweeps" / "dense")
     trial = finished.open_records().get("split1-trial0")

@@ -20,7 +20,7 @@ from tests.support import SWEEP, run
         ("epic --set lambda_s=nan", "Cannot set lambda_s to 'nan'"),
         ("epic --set model=lstm", "Choose from a-act, pv, se"),
         ("epic --set epochs", "--set epochs=10"),
-        ("epic --set lambda_s=0 --set lambda_p=0 --set lambda_c=0", "nothing would learn"),
+        ("epic --set lambda_p=0", "nothing trains the classifier"),
         ("epic --demo --data x", "either --demo or --data"),
         ("epic --name ../x", "cannot name a run"),
         ("epic --time-budget soon", "1h30m"),

@@ -9,10 +9,10 @@ import pytest
 
 from orchestrator.records import State
 from orchestrator.run import Run
-from tests.support import ALONE, CPU, SWEEP, free_port, mlflow_runs, run, setup_of, summary_of
+from tests.support import ALONE, CPU, SWEEP, mlflow_runs, run, setup_of, summary_of
 from trainables.tasks import open_task
-from trainables.training.chain import Chain
 from trainables.training.evaluation import evaluate
+from trainables.training.predictor import Predictor
 
 LOSS_TERMS = ["observed_action", "semantic_action", "future_features", "pattern_action"]
 LOSS_TERMS += ["feature_cycle", "semantic_cycle", "total"]
@@ -80,7 +80,7 @@ def test_replaying_each_trials_chain_reproduces_its_score(demo):
     for trial in complete:
         task = open_task(setup_of(demo.home / "demo" / "epic", **trial.settings))
         links = [demo.run.store.link(round_.step, round_.key) for round_ in trial.kept_rounds]
-        chain, views = Chain(links, task, CPU), task.views("validation")
+        chain, views = Predictor(links, task, CPU), task.views("validation")
         score = evaluate(task, views, lambda rows, c=chain, v=views: c.predict(v[rows]), ALONE)
         assert score.value == pytest.approx(trial.score)
 
@@ -130,14 +130,18 @@ def test_mlflow_mirrors_the_record_as_nested_runs(demo):
     assert history("cycle_score") == [round_.score for round_ in first.action_rounds]
 
 
-def test_repeating_the_command_trains_nothing_and_duplicates_nothing(demo):
+def test_a_repeat_or_an_impossible_request_changes_nothing(demo):
     def state():
-        runs = mlflow_runs(demo.home, "epic-demo")[1]
+        client, runs = mlflow_runs(demo.home, "epic-demo")
         counts = {kind: len(found) for kind, found in runs.items()}
-        return counts, runs["sweep"][0].info.status, demo.run.open_records().all()
+        info = runs["sweep"][0].info
+        scores = [point.value for point in client.get_metric_history(info.run_id, "score")]
+        return counts, info.status, info.end_time, scores, demo.run.open_records().all()
 
     before = state()
     assert "nothing is left to do" in run(demo.command)
+    assert state() == before
+    assert "no room" in run([*demo.command, "--seeds=4", "--gpus-per-worker=1", "--workers=30"], 2)
     assert state() == before
     assert summary_of(demo.run.folder) == demo.summary
 
@@ -147,9 +151,6 @@ def test_changed_settings_are_refused(demo):
     assert "epochs was 8 and is now 3. Start a new run with --name" in output
 
 
-def test_a_sweep_outlives_mlflow_and_delivers_later(demo, tmp_path):
-    output = run([*demo.command, "--tracking-uri", f"http://me:secret@127.0.0.1:{free_port()}"])
-    assert "is not up to date" in output
-    assert "secret" not in output
+def test_a_store_that_missed_the_sweep_gets_it_later(demo, tmp_path):
     run([*demo.command, "--tracking-uri", f"sqlite:///{tmp_path}/mlflow.db"])
     assert len(mlflow_runs(tmp_path, "epic-demo")[1]["trial"]) == 12

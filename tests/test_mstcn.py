@@ -19,7 +19,7 @@ def change_features(folder, change):
 
 
 def videos_by_subset(folder):
-    videos = arrow.read_columns(setup_of(folder).data.folder / "videos.arrow")
+    videos = arrow.read_table(setup_of(folder).data.folder / "videos.arrow")
     return {name: set(videos["name"][videos["split1"] == name]) for name in set(videos["split1"])}
 
 

@@ -9,8 +9,8 @@ from trainables.datasets.rulstm_files import read_actions, read_segments
 from trainables.datasets.rulstm_sampling import past_frames
 from trainables.datasets.rulstm_store import frame_key
 from trainables.tasks import open_task
-from trainables.training.chain import Chain
 from trainables.training.jobs import assess
+from trainables.training.predictor import Predictor
 
 
 def listed(folder, subset):
@@ -64,6 +64,7 @@ def test_a_trial_holds_people_out_and_a_refit_puts_them_back(dense):
     def videos(subset, refit):
         return set(open_task(setup_of(dense, refit=refit)).views(subset)["video"])
 
+    assert len(videos("validation", False)) == 6
     assert not videos("train", False) & videos("validation", False)
     assert videos("train", True) == videos("train", False) | videos("validation", False)
     assert not videos("train", True) & videos("test", True)
@@ -75,7 +76,7 @@ def test_frames_after_the_cut_cannot_change_a_dense_prediction(dense, tmp_path):
     def logits(share):
         task = open_task(setup_of(dense))
         views = task.views("test")
-        return Chain(links, task, CPU).predict(views[views["share"] == share])
+        return Predictor(links, task, CPU).predict(views[views["share"] == share])
 
     before = {share: logits(share) for share in (0.2, 0.3)}
     overwrite_features(dense, listed(dense, "test"), from_share=0.3)
@@ -87,7 +88,7 @@ def test_frames_after_the_cut_cannot_change_a_dense_prediction(dense, tmp_path):
 
 def validation_logits(folder, links):
     task = open_task(setup_of(folder))
-    return Chain(links, task, CPU).predict(task.views("validation"))
+    return Predictor(links, task, CPU).predict(task.views("validation"))
 
 
 def test_true_labels_observed_or_future_cannot_change_a_next_action_prediction(epic, tmp_path):

@@ -88,3 +88,12 @@ def test_a_reopened_study_takes_up_unfinished_trials_and_then_new_ones(study, ex
     assert [plan.trial for plan in after] == [0, 2, 3, 4]
     assert after[:2] == [before[0], before[2]]
     assert len({plan.setup.settings for plan in before + after}) == 5
+
+
+def test_a_journal_that_a_crash_cut_short_continues(study, experiment, tmp_path):
+    study.propose()
+    with (tmp_path / "journal").open("a") as journal:
+        journal.write('{"op_code": 5, "wor')
+    for _ in range(2):
+        reopened = Study(experiment, 1, tmp_path / "journal")
+        assert [reopened.propose().trial for _ in range(2)] == [0, 1]

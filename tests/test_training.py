@@ -2,14 +2,15 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
+from orchestrator.space import load_sweep
 from tests.support import ALONE, CPU, setup_of, train_chain
 from trainables.errors import DivergedError
 from trainables.models import MODELS
 from trainables.rounds import WEIGHTS_FILE, RoundSpec, Step
 from trainables.tasks import open_task
-from trainables.training.chain import Chain
 from trainables.training.evaluation import evaluate
 from trainables.training.jobs import train_round
+from trainables.training.predictor import Predictor
 
 BASE = Step(0, "action")
 
@@ -21,7 +22,7 @@ def folder(request):
 
 def replayed_score(setup, links):
     task = open_task(setup)
-    views, chain = task.views("validation"), Chain(links, task, CPU)
+    views, chain = task.views("validation"), Predictor(links, task, CPU)
     return evaluate(task, views, lambda rows: chain.predict(views[rows]), ALONE)
 
 
@@ -73,3 +74,10 @@ def test_divergence_is_an_error_and_never_a_score(epic, tmp_path):
     task = open_task(setup_of(epic))
     with pytest.raises(DivergedError):
         evaluate(task, task.views("validation"), lambda r: torch.zeros(len(r), 1, 48) / 0, ALONE)
+
+
+def test_the_dense_demo_can_be_learnt(dense, tmp_path):
+    sweep = load_sweep("dense")
+    setup = setup_of(dense, **sweep.defaults.updated({**sweep.demo, "split": 1}).model_dump())
+    result = train_round(RoundSpec(setup, BASE), tmp_path, ALONE, lambda epoch: True)
+    assert result.score.value > 35  # Repeating the last true label gives under 30.

@@ -6,6 +6,7 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from uuid import uuid4
 
@@ -23,6 +24,13 @@ def digest_files(root: Path, paths: Iterable[Path]) -> str:
             name = path.relative_to(root).as_posix()
             hashes[name] = hashlib.file_digest(file, "sha256").hexdigest()
     return digest(hashes)
+
+
+@cache
+def source_digest(pattern: str = "**/*.py") -> str:
+    """A short hash of this package's own files."""
+    root = Path(__file__).parent
+    return digest_files(root, root.glob(pattern))
 
 
 def replace_text(path: Path, text: str) -> None:
@@ -57,6 +65,12 @@ def publish(draft: Path, folder: Path) -> None:
     except OSError:
         if not folder.is_dir():
             raise
+
+
+def remove_drafts(parent: Path) -> None:
+    """Remove what killed writers left. No writer may be at work in `parent`."""
+    for draft in parent.glob(".draft-*/"):
+        shutil.rmtree(draft, ignore_errors=True)
 
 
 def _draft_in(parent: Path) -> Path:

@@ -67,7 +67,8 @@ class Settings(BaseModel):
     @classmethod
     def _parse_list(cls, value: object) -> object:
         if isinstance(value, str):
-            return sorted({name.strip().lower() for name in value.split(",")})
+            names = {name.strip().lower() for name in value.split(",")}
+            return [] if "all" in names else sorted(names)
         return value
 
     @field_validator("model")
@@ -79,9 +80,11 @@ class Settings(BaseModel):
 
     @model_validator(mode="after")
     def _check_loss(self) -> Self:
-        weights = MODELS[self.model].loss_weights
-        if weights and not any(getattr(self, name) for name in weights):
-            raise InputError(f"{', '.join(weights)} are all 0, so nothing would learn. Raise one.")
+        if not self.lambda_p and "lambda_p" not in self.unused():
+            raise InputError(
+                "With lambda_p=0 nothing trains the classifier that predicts. "
+                "For the semantic path alone, use --set model=se."
+            )
         return self
 
     def updated(self, changes: Mapping[str, Any]) -> Self:

@@ -32,7 +32,9 @@ class Mirror:
         os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
         self._destination, self._definition = destination, definition
         self._metric = experiment.data.description.metric
-        self._records = run.open_records()
+        self._run, self._records = run, run.open_records()
+        self._records_before = self._records.all()
+        self._final_state = State.INTERRUPTED
         self._sweep = Entry(
             path=(),
             name=run.name + " (synthetic)" * definition.synthetic,
@@ -53,9 +55,9 @@ class Mirror:
         self._thread = threading.Thread(target=self._loop, name="mlflow-mirror", daemon=True)
         self._thread.start()
 
-    def close(self, state: State, summary: Summary | None) -> None:
+    def close(self, state: State) -> None:
         """Deliver the rest, for as long as MLflow keeps answering."""
-        self._outcome = state, summary
+        self._final_state = state
         self._active_at = time.monotonic()
         self._closing.set()
         while self._thread.is_alive() and time.monotonic() - self._active_at < PATIENCE_S:
@@ -63,7 +65,7 @@ class Mirror:
         if self._thread.is_alive() or self._problem:
             say(
                 "MLflow",
-                "is not up to date. The same command delivers the rest, and trains nothing",
+                "is not up to date. Once it works, the same command delivers the rest",
             )
 
     def say_where(self) -> None:
@@ -76,10 +78,10 @@ class Mirror:
         while not self._closing.is_set():
             self._try_to_write()
             self._closing.wait(INTERVAL_S)
-        state, summary = self._outcome
-        self._sweep.record.end(state)
-        if summary:
-            add_summary(self._sweep, summary)
+        self._sweep.record.end(self._final_state)
+        if self._final_state == State.COMPLETE:
+            self._sweep.record.ended_at = self._run.summary.stat().st_mtime
+            add_summary(self._sweep, Summary.model_validate_json(self._run.summary.read_bytes()))
         self._try_to_write()
 
     def _try_to_write(self) -> None:
@@ -98,8 +100,11 @@ class Mirror:
         from orchestrator.tracking.writer import Writer  # MLflow loads while Ray starts.
 
         writer = self._writer = self._writer or Writer(self._destination, self._definition)
-        writer.write(self._sweep)
-        for record in self._records.all():
+        records, is_complete = self._records.all(), self._sweep.record.state == State.COMPLETE
+        # A command that trains nothing, perhaps for bad input, leaves an ended sweep as it was.
+        if is_complete or records != self._records_before or not writer.has_ended(self._sweep):
+            writer.write(self._sweep)
+        for record in records:
             if self._written.get(record.name) is not record:
                 for entry in chain_entries(record, self._metric):
                     writer.write(entry)

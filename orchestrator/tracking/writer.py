@@ -51,11 +51,15 @@ class Writer:
             for run in self._existing_runs(definition)
         }
 
+    def has_ended(self, entry: Entry) -> bool:
+        known = self._known.get(_joined(entry.path))
+        return known is not None and known.status != "RUNNING"
+
     def write(self, entry: Entry) -> None:
         known = self._known.get(_joined(entry.path)) or self._create(entry)
         record, status = entry.record, _STATUS[entry.record.state]
         stamp = f"{record.state} at {record.ended_at}"
-        if record.ended_at and known.tags.get(_WRITTEN) == stamp:
+        if known.status == status and known.tags.get(_WRITTEN) == stamp:
             return
         self._log(entry, known)
         for name, text in entry.artifacts.items():

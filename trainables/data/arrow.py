@@ -17,14 +17,14 @@ Integers = NDArray[np.int64]
 _CHUNK_BYTES = 128 << 20
 
 
-def write_columns(path: Path, columns: Mapping[str, NDArray[Any]]) -> None:
+def write_table(path: Path, columns: Mapping[str, NDArray[Any]]) -> None:
     """Store arrays of equal length as one table."""
     batch = pa.record_batch({name: _to_arrow(values) for name, values in columns.items()})
     with pa.ipc.new_file(str(path), batch.schema) as writer:
         writer.write_batch(batch)
 
 
-def read_columns(path: Path) -> dict[str, NDArray[Any]]:
+def read_table(path: Path) -> dict[str, NDArray[Any]]:
     batch = pa.ipc.open_file(pa.memory_map(str(path))).get_batch(0)
     return {name: _to_numpy(batch[name]) for name in batch.schema.names}
 

@@ -8,7 +8,14 @@ from typing import Generic, Literal, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from trainables.errors import InputError
-from trainables.files import digest, digest_files, draft_folder, publish, replace_text
+from trainables.files import (
+    digest,
+    digest_files,
+    draft_folder,
+    publish,
+    replace_text,
+    source_digest,
+)
 from trainables.settings import Settings
 
 FRAMES_FILE = "frames.arrow"
@@ -59,7 +66,7 @@ class Dataset(ABC, Generic[S]):
 
     @abstractmethod
     def sources(self, folder: Path, settings: S) -> list[Path]:
-        """Every file that `convert` may read, whether it exists or not."""
+        """Every file in `folder` that `convert` may read, whether it exists or not."""
 
     @abstractmethod
     def convert(self, folder: Path, settings: S, out: Path) -> Description:
@@ -94,9 +101,10 @@ def prepare(dataset: Dataset[S], folder: Path, settings: S, cache: Path) -> Prep
 
 
 def _stamp(sources: list[Path]) -> str:
-    """Changes whenever a source is edited, replaced, added or removed, without reading any."""
+    """Changes with the readers and their tables, and with any source, though it reads none."""
     stats = {str(path.resolve()): path.stat() for path in sources if path.exists()}
-    return digest({name: (s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats.items()})
+    files = {name: (s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats.items()}
+    return digest([source_digest("data*/*.py"), source_digest("datasets/tables/*.csv"), files])
 
 
 def _open(folder: Path) -> PreparedData:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from trainables.data.arrow import write_array, write_columns
+from trainables.data.arrow import write_array, write_table
 from trainables.data.prepared import FRAMES_FILE, Annotation, Dataset, Description
 from trainables.datasets.annotations import SALADS_ACTIONS, USER_TABLE, Table
 from trainables.datasets.mstcn_demo import write_demo
@@ -42,7 +42,6 @@ class MsTcnFolder(Dataset[DenseSettings]):
             *folder.glob("features/*.npy"),
             folder / GROUPS_FILE,
             folder / USER_TABLE,
-            SALADS_ACTIONS,
         ]
 
     def write_demo(self, folder: Path) -> None:
@@ -72,8 +71,8 @@ class MsTcnFolder(Dataset[DenseSettings]):
             )
         paths = [folder / "features" / f"{video}.npy" for video in videos]
         write_array(out / FRAMES_FILE, read_features(dict(zip(paths, lengths, strict=True))))
-        write_columns(out / "labels.arrow", {"label": np.concatenate(labels)})
-        write_columns(
+        write_table(out / "labels.arrow", {"label": np.concatenate(labels)})
+        write_table(
             out / "videos.arrow", {"name": np.array(videos), "num_frames": lengths, **subsets}
         )
         return Description(

@@ -27,7 +27,7 @@ def write_demo(folder: Path) -> None:
             steps = np.array([classes.index(name) for name in recipe])
             durations = usual_frames[steps] * rng.uniform(0.6, 1.4, len(steps))
             labels = np.repeat(steps, durations.astype(int))
-            features = looks[labels] + 2 * rng.normal(size=(len(labels), _FEATURE_DIM))
+            features = looks[labels] + rng.normal(size=(len(labels), _FEATURE_DIM))
             np.save(folder / "features" / f"{video}.npy", features.T.astype(np.float32))
             text = "".join(f"{classes[label]}\n" for label in labels)
             (folder / "groundTruth" / f"{video}.txt").write_text(text)

@@ -20,7 +20,8 @@ class Split:
 
 
 def mapping_path(folder: Path) -> Path:
-    return min(folder.glob("mapping*.txt"), default=folder / "mapping.txt")
+    usual, of_2018 = folder / "mapping.txt", folder / "mapping_bf.txt"
+    return of_2018 if of_2018.exists() and not usual.exists() else usual
 
 
 def read_classes(path: Path) -> list[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from trainables.data.arrow import Integers, write_array, write_columns
+from trainables.data.arrow import Integers, write_array, write_table
 from trainables.data.prepared import FRAMES_FILE, Annotation, Dataset, Description
 from trainables.datasets.annotations import EK55_VERBS, USER_TABLE, Table
 from trainables.datasets.rulstm_demo import write_demo
@@ -38,7 +38,7 @@ class Epic55(Dataset[NextActionSettings]):
     def sources(self, folder: Path, settings: NextActionSettings) -> list[Path]:
         names = ["actions.csv", USER_TABLE, *_LABELLED.values(), *_UNLABELLED.values()]
         store = _store_folder(folder, settings.modality) / "data.mdb"
-        return [*(folder / name for name in names), store, EK55_VERBS]
+        return [*(folder / name for name in names), store]
 
     def write_demo(self, folder: Path) -> None:
         write_demo(folder)
@@ -126,7 +126,7 @@ def _write_samples(
                 f"{NUM_FUTURE_FRAMES} frames inside the action for {inside:,} rows, "
                 f"the frames before it for {kept.sum() - inside:,}"
             )
-        write_columns(out / f"{subset}.arrow", columns)
+        write_table(out / f"{subset}.arrow", columns)
     index.write(out / FRAMES_FILE)
     return facts
 

@@ -6,13 +6,13 @@ The registry holds import paths, so that settings can be checked without loading
 from typing import NamedTuple
 
 
-class Entry(NamedTuple):
+class Registration(NamedTuple):
     path: str
     loss_weights: tuple[str, ...] = ()
 
 
 MODELS = {
-    "a-act": Entry("trainables.models.a_act:AAct", ("lambda_s", "lambda_p", "lambda_c")),
-    "pv": Entry("trainables.models.pattern_visualization:PatternVisualization"),
-    "se": Entry("trainables.models.semantic_experience:SemanticExperience"),
+    "a-act": Registration("trainables.models.a_act:AAct", ("lambda_s", "lambda_p", "lambda_c")),
+    "pv": Registration("trainables.models.pattern_visualization:PatternVisualization"),
+    "se": Registration("trainables.models.semantic_experience:SemanticExperience"),
 }

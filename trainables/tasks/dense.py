@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trainables.data.arrow import Integers, read_columns
+from trainables.data.arrow import Integers, read_table
 from trainables.data.prepared import PreparedData
 from trainables.rounds import Score
 from trainables.settings import DenseSettings
@@ -39,8 +39,8 @@ class DenseFuture(Task[DenseSettings]):
 
     def __init__(self, data: PreparedData, settings: DenseSettings, refit: bool) -> None:
         super().__init__(data, settings, refit)
-        videos = read_columns(data.folder / "videos.arrow")
-        self._labels: Integers = read_columns(data.folder / "labels.arrow")["label"]
+        videos = read_table(data.folder / "videos.arrow")
+        self._labels: Integers = read_table(data.folder / "labels.arrow")["label"]
         self._names, self._lengths = videos["name"], videos["num_frames"]
         self._starts = np.cumsum(self._lengths) - self._lengths
         self._subsets = videos[f"split{settings.split}"]

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trainables.data.arrow import Integers, read_columns
+from trainables.data.arrow import Integers, read_table
 from trainables.data.prepared import PreparedData
 from trainables.rounds import Score
 from trainables.settings import NextActionSettings
@@ -27,7 +27,7 @@ class NextAction(Task[NextActionSettings]):
         super().__init__(data, settings, refit)
         self._test_subsets = sorted(path.stem for path in data.folder.glob("test_*.arrow"))
         tables = {
-            subset: read_columns(data.folder / f"{subset}.arrow")
+            subset: read_table(data.folder / f"{subset}.arrow")
             for subset in ("train", "validation", *self._test_subsets)
         }
         self._train = tables["train"]

@@ -17,9 +17,9 @@ from trainables.rounds import WEIGHTS_FILE, RoundSpec, Score
 from trainables.settings import ACTION
 from trainables.tasks.base import Subset, Views, in_batches
 from trainables.training.base_round import cached_subsets, representations_file
-from trainables.training.chain import Heads
 from trainables.training.evaluation import evaluate
 from trainables.training.loop import Lesson, Schedule
+from trainables.training.predictor import Heads
 from trainables.training.team import Team
 
 

@@ -9,10 +9,10 @@ from trainables.rounds import Assessment, Link, RoundResult, RoundSpec, Setup
 from trainables.tasks import open_task
 from trainables.tasks.base import Predict, Subset
 from trainables.training.base_round import BaseLesson
-from trainables.training.chain import Chain
 from trainables.training.cycle_round import CycleLesson
 from trainables.training.evaluation import evaluate
 from trainables.training.loop import OnEpoch, fit
+from trainables.training.predictor import Predictor
 from trainables.training.team import Team
 
 
@@ -37,12 +37,12 @@ def assess(setup: Setup, links: Sequence[Link], folder: Path, device: torch.devi
 
         return {subset: on(subset) for subset in subsets if len(task.views(subset))}
 
-    predict = Chain(links, task, device).predict
+    predict = Predictor(links, task, device).predict
     final = scores(predict)
     task.write_predictions(predict, folder)
     prior = task.class_prior_logits().expand(task.shape.num_future_labels, -1)
     return Assessment(
         final=final,
-        base=scores(Chain(links[:1], task, device).predict) if links[1:] else final,
+        base=scores(Predictor(links[:1], task, device).predict) if links[1:] else final,
         class_prior=scores(lambda views: prior.expand(len(views), -1, -1)),
     )

@@ -43,7 +43,7 @@ class Heads:
         return torch.cat([logits[source].softmax(dim=-1) for source in sources], dim=-1)
 
 
-class Chain:
+class Predictor:
     """Predicts from features, through the base model and every cycle in `links`."""
 
     def __init__(self, links: Sequence[Link], task: Task[Any], device: torch.device) -> None:
