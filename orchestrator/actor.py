@@ -23,6 +23,7 @@ class Orchestrator:
         self._queue = JobQueue()
         self._locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._chains: dict[str, tuple[Chain, asyncio.Task[ChainRecord]]] = {}
+        self._devices: dict[int, str] = {}
         self._closed = False
 
     # For the search
@@ -46,6 +47,9 @@ class Orchestrator:
 
     # For worker groups
 
+    async def greet(self, group: int, device: str) -> None:
+        self._devices[group] = device
+
     async def next_job(self, group: int) -> Job | Literal["wait", "exit"]:
         job = None if self._closed else await self._queue.take(group, POLL_S)
         return "exit" if self._closed else job or "wait"
@@ -64,8 +68,9 @@ class Orchestrator:
 
     # For the driver
 
-    async def groups_seen(self) -> list[int]:
-        return self._queue.groups_seen
+    async def groups_seen(self) -> dict[int, str]:
+        """Each group that has started, with the kind of device that it trains on."""
+        return self._devices
 
     async def group_lost(self, group: int) -> None:
         self._queue.release(group)
@@ -75,5 +80,4 @@ class Orchestrator:
         self._closed = True
         for _, task in self._chains.values():
             task.cancel()
-        for group in self._queue.groups_seen:
-            self._queue.release(group)
+        self._queue.end_polls()

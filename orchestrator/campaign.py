@@ -5,10 +5,11 @@ import time
 import ray
 
 from orchestrator.announcements import say
+from orchestrator.errors import SweepError
 from orchestrator.estimate import Estimate
 from orchestrator.pool import PLACEMENT_PATIENCE_S, Pool, start_pool
 from orchestrator.progress import Progress
-from orchestrator.records import winner
+from orchestrator.records import State, winner
 from orchestrator.refit import clear_outdated, pending_refits
 from orchestrator.request import Experiment, Request
 from orchestrator.run import Run, code_version
@@ -45,10 +46,21 @@ class Campaign:
                 say("", f"the cluster is too small; waiting {minutes} minutes for it to grow")
             if num_trials:
                 search(studies, pool, lambda: self._beat(pool), lambda s: self._has_time(pool, s))
+            self._progress.announce(self._records.all())
+            self._check_for_shared_fault(studies)
             if num_skipped := sum(study.num_left for study in studies):
                 say("Time budget", f"leaves out {num_skipped} trial(s)")
             self._refit(pool)
             self._progress.announce(self._records.all())
+
+    def _check_for_shared_fault(self, studies: list[Study]) -> None:
+        if any(s.keeps_failing for s in studies) and any(s.num_left for s in studies):
+            failed = [record for record in self._records.all() if record.state == State.FAILED]
+            last = max(failed, key=lambda record: record.started_at)
+            raise SweepError(
+                f"Trials keep failing, lately {last.name} in {last.reason}. "
+                "Once the cause is removed, the same command runs the remaining trials."
+            )
 
     def _refit(self, pool: Pool) -> None:
         plans = pending_refits(self._experiment, self._run, self._records.all())

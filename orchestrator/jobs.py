@@ -55,10 +55,6 @@ class JobQueue:
         self._held: dict[int, _Ticket] = {}
         self._polls: dict[int, asyncio.Task[_Ticket]] = {}
 
-    @property
-    def groups_seen(self) -> list[int]:
-        return list(self._polls)
-
     async def run(self, job: Job, on_epoch: Listener | None = None) -> Outcome:
         ticket = _Ticket(job, on_epoch)
         self._waiting.put_nowait(ticket)
@@ -96,6 +92,10 @@ class JobQueue:
             else:
                 reason = f"its workers died {MAX_ATTEMPTS} times, perhaps for lack of memory"
                 ticket.outcome.set_result(ticket.first_failure or Failure(reason))
+
+    def end_polls(self) -> None:
+        for poll in self._polls.values():
+            poll.cancel()
 
     async def _next_for(self, group: int) -> _Ticket:
         ticket = self._held[group] = await self._waiting.get()

@@ -9,6 +9,7 @@ import ray
 from ray.exceptions import RayError
 
 from orchestrator.actor import Orchestrator
+from orchestrator.announcements import say
 from orchestrator.errors import SweepError
 from orchestrator.group import GroupHost
 from orchestrator.layout import Layout, Node, Resources, plan_layout
@@ -25,6 +26,7 @@ class Pool:
     def __init__(self, actor: Any, layout: Layout, fits: dict[Any, int]) -> None:
         self.actor, self.layout = actor, layout
         self._fits = fits
+        self._expects_gpus = layout.gpus_per_worker > 0
         self._started_at = time.monotonic()
 
     def check(self) -> int:
@@ -37,6 +39,9 @@ class Pool:
                 if not self._fits:
                     raise SweepError(f"Every worker group has failed. The last: {error}") from None
         seen = ray.get(self.actor.groups_seen.remote())
+        if self._expects_gpus and "cpu" in seen.values():
+            self._expects_gpus = False
+            say("Workers", "train on CPUs: their torch cannot use the GPUs that Ray found")
         waited_s = time.monotonic() - self._started_at
         if not seen and waited_s > PLACEMENT_PATIENCE_S:
             raise _does_not_fit(self.layout)

@@ -18,6 +18,7 @@ from orchestrator.space import LogUniform, Uniform, WholeNumbers
 from trainables.rounds import Setup
 
 NUM_RANDOM_TRIALS = 6
+MAX_FAILURES_IN_A_ROW = 5
 DEFAULT_TRIAL = 0  # It always runs in full, so that there is a reference for the winner.
 
 
@@ -51,6 +52,8 @@ class Study:
             for t in self._trials(TrialState.RUNNING)
         ]
         self._live: dict[int, Trial] = {}
+        self._failures_in_a_row = 0
+        self.keeps_failing = False  # A fault that all trials share must not use them all up.
 
     @property
     def num_left(self) -> int:
@@ -89,6 +92,8 @@ class Study:
 
     def tell(self, record: ChainRecord) -> None:
         trial = self._live.pop(record.trial)
+        self._failures_in_a_row = self._failures_in_a_row + 1 if record.state == State.FAILED else 0
+        self.keeps_failing |= self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW
         trial.set_user_attr("reason", record.reason)
         if record.state == State.COMPLETE:
             trial.set_user_attr("base_score", record.rounds[0].score)

@@ -42,7 +42,7 @@ class _StudySearcher(_Unsaved, Searcher):
 
     def suggest(self, trial_id: str) -> Any:
         open_studies = [s for s in self._studies if s.num_left and self._has_time(s.split)]
-        if not open_studies:
+        if not open_studies or any(study.keeps_failing for study in self._studies):
             return Searcher.FINISHED
         study = max(open_studies, key=lambda study: study.num_left)
         plan = study.propose()

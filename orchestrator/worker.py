@@ -22,11 +22,14 @@ def serve(config: dict[str, Any]) -> None:
     actor, group, store = config["actor"], config["group"], config["store"]
     torch.set_num_threads(config["threads"])
     torch.set_flush_denormal(True)  # Tiny probabilities would slow a CPU many times over.
-    team = join_group(ray.train.torch.get_device())
+    # Ray also counts GPUs that this build of torch cannot use. The driver then says so.
+    device = ray.train.torch.get_device() if torch.cuda.is_available() else torch.device("cpu")
+    team = join_group(device)
 
     def ask(method: Any, *arguments: object) -> Any:
         return ray.get(method.remote(group, *arguments))
 
+    ask(actor.greet, device.type)
     while (job := team.from_leader(lambda: ask(actor.next_job))) != "exit":
         if job == "wait":
             continue

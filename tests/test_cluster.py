@@ -1,5 +1,7 @@
-"""Sweeps on the shared Ray head, with real Train workers."""
+"""Sweeps with real Train workers, on the shared Ray head unless they need other resources."""
 
+import os
+import re
 import shutil
 import signal
 import subprocess
@@ -53,11 +55,12 @@ def test_two_workers_train_the_model_that_one_does_even_without_mlflow(head, den
     # Dropout is on, the batch does not divide by two, and the cache is made in several turns.
     settings = {**SMALL, "batch_size": 33, "dropout": 0.3, "cuts_per_epoch": 600, "cycles": 1}
     settings |= {"annotations": "action,effect", "learning_rate": 0.001}
-    options = ["--data", dense, "--home", tmp_path, "--trials=1", "--seeds=1", "--workers=2"]
+    options = ["--data", dense, "--home", tmp_path, "--time-budget=1s", "--seeds=1", "--workers=2"]
     options += ["--tracking-uri", f"http://me:secret@127.0.0.1:{free_port()}"]
     output = run([*SWEEP, "dense", *options, *sets(**settings)], env=head.environment)
     assert "1 group(s) of 2 worker(s)" in output
     assert "is not up to date" in output
+    assert "leaves out 29 trial(s)" in output
     assert "secret" not in output
 
     finished = Run(tmp_path / "sweeps" / "dense")
@@ -118,12 +121,15 @@ def test_an_interrupted_sweep_of_two_splits_continues_and_extends(head, dense, t
     assert from_files == pytest.approx(summary["splits"][1]["test"])
 
 
-def test_when_every_trial_turns_nan_the_sweep_fails_and_says_why(head, epic, tmp_path):
-    options = ["--data", epic, "--home", tmp_path, "--trials=2", "--parallel=1"]
-    command = [*SWEEP, "epic", *options, *sets(learning_rate=1e30)]
-    output = run(command, status=1, env=head.environment)
-    assert "No trial of split 1 finished" in output
-    assert "NaN" in output.splitlines()[-1]
+def test_groups_share_a_gpu_and_trials_that_all_turn_nan_end_the_sweep(epic, tmp_path):
+    # Ray is told of a GPU whether or not there is one, which checks the scheduling.
+    environment = {**os.environ, "RAY_OVERRIDE_RESOURCES": '{"GPU": 1}'}
+    options = ["--data", epic, "--home", tmp_path, "--gpus-per-worker=0.5"]
+    output = run([*SWEEP, "epic", *options, *sets(learning_rate=1e30)], status=1, env=environment)
+    assert "2 group(s) of 1 worker(s)" in output
+    assert ("train on CPUs" in output) != torch.cuda.is_available()
+    assert re.search("Trials keep failing.*NaN", output.splitlines()[-1])
     runs = mlflow_runs(tmp_path, "epic")[1]
-    assert [found.info.status for found in runs["sweep"] + runs["trial"]] == ["FAILED"] * 3
+    assert len(runs["trial"]) in (5, 6)
+    assert {found.info.status for found in runs["sweep"] + runs["trial"]} == {"FAILED"}
     assert not (tmp_path / "sweeps" / "epic" / "summary.json").exists()

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from orchestrator.errors import SweepError
 from orchestrator.estimate import Estimate
 from orchestrator.home import Home
 from orchestrator.records import ChainRecord, RoundRecord, State
@@ -9,6 +10,7 @@ from orchestrator.refit import clear_outdated, pending_refits
 from orchestrator.request import Request, resolve
 from orchestrator.run import Run, code_version
 from orchestrator.space import load_sweep
+from orchestrator.summary import summarise
 from trainables.rounds import Epoch, Step
 
 
@@ -66,3 +68,10 @@ def test_the_time_left_counts_pruning_groups_and_refits(experiment):
     estimate = Estimate.of(experiment, records, groups=2)
     assert (estimate.trials_left_s, estimate.refits_left_s) == (3 * 20 / 2, 30)
     assert Estimate.of(experiment, [], groups=2) is None
+
+
+def test_a_sweep_whose_trials_all_failed_has_no_result(experiment):
+    failed = chain(state=State.FAILED)
+    failed.reason = "base: out of memory"
+    with pytest.raises(SweepError, match=r"No trial of split 1 finished.*out of memory"):
+        summarise(experiment, [failed])
