@@ -49,6 +49,7 @@ def _describe_split(experiment: Experiment, split: SplitSummary) -> None:
     for subset, scores in split.refits.items():
         selected = " as selected on it" if subset == "validation" else ""
         say("", f"{subset}, refitted{selected}: {_scores(scores)}")
+        say("", f"  baselines: {_baselines(scores.baselines)}")
         say("", "  " + " ".join(f"{name}={value:.4g}" for name, value in scores.metrics.items()))
 
 
@@ -56,5 +57,9 @@ def _scores(scores: RefitScores) -> str:
     spread = "" if scores.deviation is None else f" ± {scores.deviation:.2f}"
     return (
         f"{scores.score:.2f}{spread} over {len(scores.by_seed)} seed(s); "
-        f"without cycles {scores.without_cycles:.2f}; class prior {scores.class_prior:.2f}"
+        f"without cycles {scores.without_cycles:.2f}"
     )
+
+
+def _baselines(scores: dict[str, float]) -> str:
+    return ", ".join(f"{name.replace('_', ' ')} {score:.2f}" for name, score in scores.items())

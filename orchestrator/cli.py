@@ -2,8 +2,10 @@
 
 from orchestrator.options import new_app
 from orchestrator.prepare import prepare
+from orchestrator.score import score
 from orchestrator.sweep import sweep
 
 app = new_app()
 app.command()(sweep)
 app.command()(prepare)
+app.command()(score)

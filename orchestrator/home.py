@@ -18,7 +18,7 @@ def in_ray_job() -> bool:
 
 def lasting_path(path: Path) -> Path:
     """An absolute path for results. A job's working directory is deleted when the job ends."""
-    path = _expanded(path)
+    path = expanded(path)
     if in_ray_job() and not path.is_absolute():
         raise InputError(
             f"{path} is relative, and a Ray job's working directory may be temporary, so results "
@@ -47,7 +47,7 @@ class Home:
         return self.path / "prepared"
 
     def data(self, sweep: str, given: Path | None) -> Path:
-        return _expanded(given).resolve() if given else self.path / "data" / sweep
+        return expanded(given).resolve() if given else self.path / "data" / sweep
 
     def demo_data(self, sweep: str, dataset: Dataset[Any]) -> Path:
         """The sweep's synthetic dataset, generated on first use."""
@@ -67,7 +67,7 @@ class Home:
         return self.path / "sweeps" / name
 
 
-def _expanded(path: Path) -> Path:
+def expanded(path: Path) -> Path:
     try:
         return path.expanduser()
     except RuntimeError:

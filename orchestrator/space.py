@@ -47,6 +47,7 @@ class Sweep(Generic[S]):
     demo: Mapping[str, Any] = field(default_factory=dict)
     """The defaults that `--demo` changes."""
     demo_trials: int = 12
+    tables: tuple[Any, ...] = ()
     any_folder: bool = False
     """Whether each data folder is a dataset of its own, with its own MLflow experiment."""
 

@@ -19,7 +19,7 @@ class RefitScores(BaseModel):
     by_seed: list[float]
     deviation: float | None
     without_cycles: float
-    class_prior: float
+    baselines: dict[str, float]
     metrics: dict[str, float]
 
 
@@ -118,7 +118,7 @@ def _refit_scores(experiment: Experiment, refits: dict[int, ChainRecord]) -> dic
             by_seed=by_seed,
             deviation=stdev(by_seed) if by_seed[1:] else None,
             without_cycles=fmean(a.base[subset][metric] for a in assessments),
-            class_prior=fmean(a.class_prior[subset][metric] for a in assessments),
+            baselines={name: m[metric] for name, m in assessments[0].baselines[subset].items()},
             metrics={name: fmean(a.final[subset][name] for a in assessments) for name in names},
         )
     return scores

@@ -2,6 +2,7 @@
 
 from orchestrator.space import LogUniform, Sweep, Uniform
 from search_spaces._a_act import LOSS_WEIGHTS_AND_CYCLES, PAPER
+from search_spaces._dense_tables import DENSE_TABLES
 from trainables.datasets.mstcn import MsTcnFolder
 from trainables.settings import DenseSettings
 
@@ -17,6 +18,7 @@ SWEEP = Sweep(
     },
     trials=30,
     paper=PAPER,
+    tables=DENSE_TABLES,
     demo={"epochs": 8, "batch_size": 16, "cuts_per_epoch": 384, "learning_rate": 5e-3},
     any_folder=True,
 )

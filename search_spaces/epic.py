@@ -2,6 +2,7 @@
 
 from orchestrator.space import LogUniform, Sweep, Uniform
 from search_spaces._a_act import LOSS_WEIGHTS_AND_CYCLES, PAPER
+from search_spaces._next_action_tables import EPIC55_TABLES
 from trainables.datasets.rulstm import Epic55
 from trainables.settings import NextActionSettings
 
@@ -16,5 +17,6 @@ SWEEP = Sweep(
     },
     trials=30,
     paper=PAPER,
+    tables=EPIC55_TABLES,
     demo={"epochs": 8, "batch_size": 32, "learning_rate": 3e-3, "dropout": 0.1},
 )

@@ -29,7 +29,7 @@ from tests.support import (
 from trainables.datasets import rulstm_demo
 from trainables.datasets.mstcn_files import read_classes, read_labels
 from trainables.rounds import WEIGHTS_FILE
-from trainables.tasks import moc
+from trainables.scores import moc
 
 
 @pytest.mark.parametrize("options", ["", "--working-dir ."])

@@ -61,7 +61,7 @@ def test_it_searches_prunes_cycles_and_beats_the_class_prior(demo):
 
     [split] = demo.summary["splits"]
     refits = split["refits"]["validation"]
-    assert refits["score"] > refits["class_prior"] + 15
+    assert refits["score"] > refits["baselines"]["class_prior"] + 15
     assert (demo.summary["synthetic"], split["test"], len(refits["by_seed"])) == (True, None, 3)
     assert (demo.run.predictions(1, 3) / "seen.json").exists()
 

@@ -25,9 +25,11 @@ def make(shape=NEXT_ACTION, **settings):
     observation = Observation(
         torch.randn(5, shape.num_observed_frames, shape.feature_dim),
         torch.ones(5, shape.timing_dim),
+        torch.ones(5, shape.num_observed_frames, dtype=torch.bool),
     )
     targets = Targets(
         torch.randint(7, (5, shape.num_future_labels)),
+        torch.ones(5, shape.num_future_labels),
         torch.arange(5)[:, None].repeat(1, shape.num_observed_labels),
         torch.randn(5, shape.num_future_frames, shape.feature_dim),
         torch.ones(5, dtype=torch.bool),

@@ -3,6 +3,7 @@ import shutil
 import lmdb
 import numpy as np
 import pytest
+import torch
 
 from tests.support import contents, edit, setup_of
 from trainables.datasets.rulstm_demo import simulate_store
@@ -177,6 +178,6 @@ def test_the_real_annotations_give_rulstms_counts(real_data, tmp_path):
     assert (len(train), len(validation), task.num_classes) == (23_493 - 21, 4_972, 2_513)
     masked = (task.targets(train).observed_labels < 0).float().mean()
     assert masked == pytest.approx(0.12, abs=0.005)
-    prior = task.class_prior_logits().expand(len(validation), 1, -1)
+    prior = torch.from_numpy(task.class_shares()).log().expand(len(validation), 1, -1)
     metrics = task.score(validation, task.tally(validation, prior)).metrics
     assert (metrics["top1_action"], metrics["top5_action"]) == pytest.approx((2.6, 8.2), abs=0.05)

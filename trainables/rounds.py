@@ -10,6 +10,8 @@ from trainables.settings import Settings
 
 WEIGHTS_FILE = "weights.safetensors"
 
+Metrics = dict[str, float]
+
 
 @dataclass(frozen=True)
 class Step:
@@ -89,6 +91,7 @@ class RoundResult(BaseModel):
 class Assessment(BaseModel):
     """A refitted chain's scores on each labelled subset that it did not train on."""
 
-    final: dict[str, dict[str, float]]
-    base: dict[str, dict[str, float]]
-    class_prior: dict[str, dict[str, float]]
+    final: dict[str, Metrics]
+    base: dict[str, Metrics]
+    baselines: dict[str, dict[str, Metrics]]
+    """By subset, then by the baseline's name."""

@@ -29,15 +29,22 @@ class Observation(NamedTuple):
 
     frames: Tensor  # [B, M, d], X_o
     timing: Tensor  # [B, timing_dim], how far ahead the task asks the model to look
+    visible: Tensor  # [B, M], False for frames after the cut, which are zero
 
     def to(self, device: torch.device) -> "Observation":
         return Observation(*(tensor.to(device) for tensor in self))
+
+    def mixed(self, other: "Observation", weights: Tensor) -> "Observation":
+        """Blend in [B] `weights` of another observation's frames, wherever both are visible."""
+        shares = weights[:, None] * (self.visible & other.visible)
+        return self._replace(frames=self.frames.lerp(other.frames, shares[..., None]))
 
 
 class Targets(NamedTuple):
     """What only losses may read."""
 
     future_labels: Tensor  # [B, P], a_f
+    future_weights: Tensor  # [B, P], how much each of those labels counts
     observed_labels: Tensor  # [B, Q], a_o, or NO_LABEL
     future_frames: Tensor  # [B, N, d], X_f
     has_future_frames: Tensor  # [B]

@@ -41,6 +41,14 @@ class Description(BaseModel):
     facts: dict[str, str]
 
 
+class Rating(BaseModel):
+    """The metrics of some prediction files, with whatever a reader of them should know."""
+
+    name: str
+    metrics: dict[str, float]
+    notes: list[str] = []
+
+
 class _Manifest(BaseModel):
     format: Literal[1] = 1
     description: Description
@@ -75,6 +83,10 @@ class Dataset(ABC, Generic[S]):
     @abstractmethod
     def write_demo(self, folder: Path) -> None:
         """Fill `folder` with a small, learnable, synthetic dataset in this layout."""
+
+    def rate(self, folder: Path, settings: S, predictions: Path) -> list[Rating]:
+        """Score prediction files against the labels in `folder`, which may lack features."""
+        raise InputError("This dataset has no format for prediction files.")
 
     def missing(self, path: Path) -> InputError:
         return InputError(

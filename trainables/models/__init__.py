@@ -5,14 +5,37 @@ The registry holds import paths, so that settings can be checked without loading
 
 from typing import NamedTuple
 
+TERMS = (
+    "observed_action",
+    "semantic_action",
+    "future_features",
+    "pattern_action",
+    "feature_cycle",
+    "semantic_cycle",
+)
+
 
 class Registration(NamedTuple):
     path: str
+    predicting_term: str
+    label_free_terms: tuple[str, ...] = ()
     loss_weights: tuple[str, ...] = ()
 
 
 MODELS = {
-    "a-act": Registration("trainables.models.a_act:AAct", ("lambda_s", "lambda_p", "lambda_c")),
-    "pv": Registration("trainables.models.pattern_visualization:PatternVisualization"),
-    "se": Registration("trainables.models.semantic_experience:SemanticExperience"),
+    "a-act": Registration(
+        "trainables.models.a_act:AAct",
+        predicting_term="pattern_action",
+        label_free_terms=("future_features", "feature_cycle"),
+        loss_weights=("lambda_s", "lambda_p", "lambda_c"),
+    ),
+    "pv": Registration(
+        "trainables.models.pattern_visualization:PatternVisualization",
+        predicting_term="pattern_action",
+        label_free_terms=("future_features",),
+    ),
+    "se": Registration(
+        "trainables.models.semantic_experience:SemanticExperience",
+        predicting_term="semantic_action",
+    ),
 }

@@ -5,7 +5,7 @@ It predicts as Pattern Visualization does. The reverse path runs only in trainin
 
 from trainables.models.base import Losses
 from trainables.models.layers import Experience, Recogniser, Translator
-from trainables.models.losses import cross_entropy, soft_cross_entropy, squared_error
+from trainables.models.losses import soft_cross_entropy, squared_error
 from trainables.models.pattern_visualization import PatternVisualization
 from trainables.settings import Settings
 from trainables.tensors import Observation, Shape, Targets
@@ -26,17 +26,17 @@ class AAct(PatternVisualization):
         future = self.imagine(observation)  # (7a)
         pattern_logits = self.future_recogniser(future)  # (7b)
         reconstructed = self.reverse_translator(future, observation.timing)  # (7c)
-        observed_logits = self.observed_recogniser(reconstructed)  # (7d)
+        observed_logits = self.observed_recogniser(reconstructed, observation.visible)  # (7d)
         semantic_logits = self.experience(observed_logits)  # (7e)
 
         observed = self.standardise(observation.frames)
-        terms = {
-            "observed_action": cross_entropy(observed_logits, targets.observed_labels),
-            "semantic_action": cross_entropy(semantic_logits, targets.future_labels),
+        terms = self.switched(
+            observed_action=self.observed_loss(observed_logits, targets),
+            semantic_action=self.future_loss(semantic_logits, targets),
             **self.pattern_terms(future, pattern_logits, targets),
-            "feature_cycle": squared_error(reconstructed, observed),  # (8a)
-            "semantic_cycle": soft_cross_entropy(semantic_logits, pattern_logits),  # (8b)
-        }
+            feature_cycle=squared_error(reconstructed, observed, observation.visible),  # (8a)
+            semantic_cycle=soft_cross_entropy(semantic_logits, pattern_logits),  # (8b)
+        )
         semantic = terms["observed_action"] + terms["semantic_action"]  # (3)
         pattern = terms["future_features"] + terms["pattern_action"]  # (6)
         cycle = terms["feature_cycle"] + terms["semantic_cycle"]  # (9)

@@ -5,8 +5,9 @@ from pkgutil import resolve_name
 
 from torch import Tensor, nn
 
-from trainables.models import MODELS
+from trainables.models import MODELS, TERMS
 from trainables.models.layers import Standardiser
+from trainables.models.losses import cross_entropy
 from trainables.settings import Settings
 from trainables.tensors import Observation, Shape, Targets
 
@@ -21,6 +22,7 @@ class Model(nn.Module, ABC):
         super().__init__()
         self.settings = settings
         self.standardise = Standardiser(shape.feature_dim)
+        self.terms = [term for term in TERMS if settings.uses(term)]
 
     @property
     @abstractmethod
@@ -33,6 +35,17 @@ class Model(nn.Module, ABC):
 
     @abstractmethod
     def forward(self, observation: Observation, targets: Targets) -> Losses: ...
+
+    def future_loss(self, logits: Tensor, targets: Targets) -> Tensor:
+        smoothing = self.settings.label_smoothing
+        return cross_entropy(logits, targets.future_labels, smoothing, targets.future_weights)
+
+    def observed_loss(self, logits: Tensor, targets: Targets) -> Tensor:
+        return cross_entropy(logits, targets.observed_labels, self.settings.label_smoothing)
+
+    def switched(self, **terms: Tensor) -> Losses:
+        """Terms that are off become zero. They stay in the graph, as DDP needs every gradient."""
+        return {name: term if name in self.terms else 0 * term for name, term in terms.items()}
 
 
 def build_model(shape: Shape, settings: Settings) -> Model:

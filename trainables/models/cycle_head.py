@@ -34,5 +34,13 @@ class CycleHead(nn.Module):
         seen = functional.linear(representation, self.weight, self.bias)
         return seen + functional.linear(self.dropout(hints), self.hint_weight)
 
-    def forward(self, representation: Tensor, hints: Tensor, labels: Tensor) -> Losses:
-        return {"total": cross_entropy(self.logits(representation, hints), labels)}
+    def forward(
+        self,
+        representation: Tensor,
+        hints: Tensor,
+        labels: Tensor,
+        weights: Tensor,
+        smoothing: float,
+    ) -> Losses:
+        logits = self.logits(representation, hints)
+        return {"total": cross_entropy(logits, labels, smoothing, weights)}

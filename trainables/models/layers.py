@@ -4,6 +4,7 @@ import math
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from trainables.settings import NUM_HEADS, Settings
 from trainables.tensors import Shape
@@ -28,7 +29,8 @@ class Standardiser(nn.Module):
         self.register_buffer("scale", torch.ones(()))
 
     def fit(self, frames: Tensor) -> None:
-        self.mean = frames.mean(dim=(0, 1))
+        """Learn from [n, d] frames."""
+        self.mean = frames.mean(dim=0)
         self.scale = (frames - self.mean).std().clamp(min=1e-12)
 
     def forward(self, frames: Tensor) -> Tensor:
@@ -68,20 +70,25 @@ class Translator(nn.Module):
         self.embed_timing = nn.Linear(shape.timing_dim, width, bias=False)
         self.positions = nn.Parameter(_sinusoids(num_in + num_out, width)[:num_in].clone())
         self.queries = nn.Parameter(_sinusoids(num_in + num_out, width)[num_in:].clone())
-        self.layers = nn.Sequential(*(_attention_layer(width) for _ in range(NUM_LAYERS)))
+        self.layers = nn.ModuleList(_attention_layer(width) for _ in range(NUM_LAYERS))
         self.norm = nn.LayerNorm(width)
         self.project = nn.Linear(width, shape.feature_dim)
 
-    def forward(self, frames: Tensor, timing: Tensor) -> Tensor:
-        """[B, num_in, d] to [B, num_out, d]."""
+    def forward(self, frames: Tensor, timing: Tensor, visible: Tensor | None = None) -> Tensor:
+        """[B, num_in, d] to [B, num_out, d]. Frames that are not `visible` have no effect."""
         given = self.embed(self.dropout(frames))
-        generated: Tensor = self.project(self.attend(given, self.queries, timing))
+        generated: Tensor = self.project(self.attend(given, self.queries, timing, visible))
         return generated
 
-    def attend(self, given: Tensor, queries: Tensor, timing: Tensor) -> Tensor:
+    def attend(
+        self, given: Tensor, queries: Tensor, timing: Tensor, visible: Tensor | None
+    ) -> Tensor:
         """The [B, num_out, H] answers to the queries."""
         tokens = torch.cat([given + self.positions, queries.expand(len(given), -1, -1)], dim=1)
-        tokens = self.layers(tokens + self.embed_timing(timing)[:, None])
+        tokens = tokens + self.embed_timing(timing)[:, None]
+        hidden = None if visible is None else functional.pad(~visible, (0, len(self.queries)))
+        for layer in self.layers:
+            tokens = layer(tokens, src_key_padding_mask=hidden)
         answers: Tensor = self.norm(tokens[:, len(self.positions) :])
         return answers
 
@@ -96,9 +103,9 @@ class ContinuingTranslator(Translator):
         super().__init__(shape, settings, num_in, num_out)
         self.gate = nn.Linear(width_of(shape, settings), 1)
 
-    def forward(self, frames: Tensor, timing: Tensor) -> Tensor:
+    def forward(self, frames: Tensor, timing: Tensor, visible: Tensor | None = None) -> Tensor:
         given = self.embed(self.dropout(frames))
-        answers = self.attend(given, self.queries + given[:, -1:], timing)
+        answers = self.attend(given, self.queries + given[:, -1:], timing, visible)
         return torch.lerp(self.project(answers), frames[:, -1:], self.gate(answers).sigmoid())
 
 
@@ -114,13 +121,19 @@ class Recogniser(nn.Module):
         )
         self.classifier = nn.Linear(width, shape.num_classes)
 
-    def represent(self, frames: Tensor) -> Tensor:
-        hidden: Tensor = self.hidden(frames.unflatten(1, (self.num_labels, -1)).mean(dim=2))
+    def represent(self, frames: Tensor, visible: Tensor | None = None) -> Tensor:
+        runs = frames.unflatten(1, (self.num_labels, -1))
+        if visible is None:
+            pooled = runs.mean(dim=2)
+        else:
+            counted = visible.unflatten(1, (self.num_labels, -1))[..., None]
+            pooled = (runs * counted).sum(dim=2) / counted.sum(dim=2)
+        hidden: Tensor = self.hidden(pooled)
         return hidden
 
-    def forward(self, frames: Tensor) -> Tensor:
+    def forward(self, frames: Tensor, visible: Tensor | None = None) -> Tensor:
         """[B, frames, d] to [B, num_labels, C]."""
-        logits: Tensor = self.classifier(self.represent(frames))
+        logits: Tensor = self.classifier(self.represent(frames, visible))
         return logits
 
 

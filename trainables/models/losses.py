@@ -6,12 +6,18 @@ from torch.nn import functional
 from trainables.tensors import NO_LABEL
 
 
-def cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
-    """[B, P, C] logits against [B, P] labels. A missing label costs nothing."""
+def cross_entropy(
+    logits: Tensor, labels: Tensor, smoothing: float = 0, weights: Tensor | float = 1
+) -> Tensor:
+    """[B, P, C] logits against [B, P] labels and weights. A missing label costs nothing."""
     losses = functional.cross_entropy(
-        logits.flatten(0, 1), labels.flatten(), ignore_index=NO_LABEL, reduction="none"
+        logits.flatten(0, 1),
+        labels.flatten(),
+        ignore_index=NO_LABEL,
+        reduction="none",
+        label_smoothing=smoothing,
     )
-    return losses.view_as(labels).mean(dim=1)
+    return (losses.view_as(labels) * weights).mean(dim=1)
 
 
 def soft_cross_entropy(logits: Tensor, teacher_logits: Tensor) -> Tensor:
@@ -20,6 +26,7 @@ def soft_cross_entropy(logits: Tensor, teacher_logits: Tensor) -> Tensor:
     return -(teacher * logits.log_softmax(dim=-1)).sum(dim=-1).mean(dim=1)
 
 
-def squared_error(generated: Tensor, true: Tensor) -> Tensor:
-    """The mean squared error of [B, frames, d] features."""
-    return functional.mse_loss(generated, true, reduction="none").mean(dim=(1, 2))
+def squared_error(generated: Tensor, true: Tensor, counted: Tensor) -> Tensor:
+    """The mean squared error of [B, frames, d] features, over the [B, frames] that are counted."""
+    errors = functional.mse_loss(generated, true, reduction="none").mean(dim=2)
+    return (errors * counted).sum(dim=1) / counted.sum(dim=1).clamp(min=1)

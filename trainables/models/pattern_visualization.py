@@ -4,7 +4,7 @@ from torch import Tensor, nn
 
 from trainables.models.base import Losses, Model
 from trainables.models.layers import ContinuingTranslator, Recogniser, Translator
-from trainables.models.losses import cross_entropy, squared_error
+from trainables.models.losses import squared_error
 from trainables.settings import Settings
 from trainables.tensors import Observation, Shape, Targets
 
@@ -30,18 +30,19 @@ class PatternVisualization(Model):
     def forward(self, observation: Observation, targets: Targets) -> Losses:
         future = self.imagine(observation)  # (4)
         pattern_logits = self.future_recogniser(future)  # (5)
-        terms = self.pattern_terms(future, pattern_logits, targets)
+        terms = self.switched(**self.pattern_terms(future, pattern_logits, targets))
         return {**terms, "total": terms["future_features"] + terms["pattern_action"]}  # (6)
 
     def imagine(self, observation: Observation) -> Tensor:
         """The [B, N, d] generated future."""
         observed = self.standardise(observation.frames)
-        future: Tensor = self.forward_translator(observed, observation.timing)
+        future: Tensor = self.forward_translator(observed, observation.timing, observation.visible)
         return future
 
     def pattern_terms(self, future: Tensor, pattern_logits: Tensor, targets: Targets) -> Losses:
-        error = squared_error(future, self.standardise(targets.future_frames))
+        counted = targets.has_future_frames[:, None].expand(future.shape[:2])
+        true_future = self.standardise(targets.future_frames)
         return {
-            "future_features": error * targets.has_future_frames,
-            "pattern_action": cross_entropy(pattern_logits, targets.future_labels),
+            "future_features": squared_error(future, true_future, counted),
+            "pattern_action": self.future_loss(pattern_logits, targets),
         }

@@ -4,7 +4,6 @@ from torch import Tensor, nn
 
 from trainables.models.base import Losses, Model
 from trainables.models.layers import Experience, Recogniser, Translator
-from trainables.models.losses import cross_entropy
 from trainables.settings import Settings
 from trainables.tensors import Observation, Shape, Targets
 
@@ -29,13 +28,14 @@ class SemanticExperience(Model):
     def forward(self, observation: Observation, targets: Targets) -> Losses:
         observed_logits = self._recognise(observation)  # (1)
         semantic_logits = self.experience(observed_logits)  # (2)
-        terms = {
-            "observed_action": cross_entropy(observed_logits, targets.observed_labels),
-            "semantic_action": cross_entropy(semantic_logits, targets.future_labels),
-        }
+        terms = self.switched(
+            observed_action=self.observed_loss(observed_logits, targets),
+            semantic_action=self.future_loss(semantic_logits, targets),
+        )
         return {**terms, "total": terms["observed_action"] + terms["semantic_action"]}  # (3)
 
     def _recognise(self, observation: Observation) -> Tensor:
-        encoded = self.encoder(self.standardise(observation.frames), observation.timing)
+        observed = self.standardise(observation.frames)
+        encoded = self.encoder(observed, observation.timing, observation.visible)
         logits: Tensor = self.observed_recogniser(encoded)
         return logits

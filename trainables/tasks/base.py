@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, Literal
 
@@ -9,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from trainables.data.arrow import Integers, MappedArray
-from trainables.data.prepared import FRAMES_FILE, PreparedData, S
-from trainables.rounds import Score
+from trainables.data.arrow import Floats, Integers
+from trainables.data.prepared import PreparedData, S
+from trainables.rounds import Metrics, Score
 from trainables.tensors import Observation, Shape, Targets
 
 Subset = Literal["train", "validation", "test"]
@@ -29,11 +30,13 @@ def in_batches(views: Views) -> list[Views]:
 
 
 class Task(ABC, Generic[S]):
-    """One split of a prepared dataset. In a refit, held-out people are training data."""
+    """One split of a prepared dataset. In a refit, held-out people are training data.
+
+    Its training views are the `data_share` of the training data that `proportional_part` picks.
+    """
 
     def __init__(self, data: PreparedData, settings: S, refit: bool) -> None:
         self.data, self.settings, self.refit = data, settings, refit
-        self.frames = MappedArray(data.folder / FRAMES_FILE)
         self.num_classes = len(data.description.classes)
 
     @property
@@ -50,7 +53,7 @@ class Task(ABC, Generic[S]):
 
     @abstractmethod
     def observe(self, views: Views) -> Observation:
-        """The model's input. It reads no label, and no frame after the cut."""
+        """The model's input. It reads nothing from after the cut."""
 
     @abstractmethod
     def labels(self, views: Views) -> Integers:
@@ -61,7 +64,7 @@ class Task(ABC, Generic[S]):
         """What the losses need, for training views."""
 
     @abstractmethod
-    def class_shares(self) -> Tensor:
+    def class_shares(self) -> Floats:
         """How often each of the [C] classes occurs in training. No share is zero."""
 
     @abstractmethod
@@ -75,12 +78,34 @@ class Task(ABC, Generic[S]):
     def write_predictions(self, predict: Predict, folder: Path) -> None:
         """Write the test predictions in the field's format."""
 
-    def class_prior_logits(self) -> Tensor:
-        """The [C] logits that make the task predict classes in order of frequency."""
-        return self.class_shares().log()
+    @abstractmethod
+    def baselines(self, subset: Subset) -> dict[str, Metrics]:
+        """What each simple rule, by name, scores on a subset that has views."""
+
+    def report(self, subset: Subset, predict: Predict) -> Metrics:
+        """Every metric of a finished model. A task may add those too costly for each epoch."""
+        views = self.views(subset)
+        tallies = [self.tally(batch, predict(batch)) for batch in in_batches(views)]
+        return self.score(views, np.concatenate(tallies)).metrics
+
+    @cached_property
+    def class_weights(self) -> Floats:
+        """How much a label of each class counts in a loss. Training labels average 1."""
+        weights = self.class_shares() ** -self.settings.class_weighting
+        return np.asarray(weights / (weights * self.class_shares()).sum(), np.float32)
 
 
-def shares(labels: Integers, num_classes: int) -> NDArray[np.float32]:
+def shares(labels: Integers, num_classes: int) -> Floats:
     """Each class's share of `labels`, counting every class once more than it occurs."""
     counts = np.bincount(labels, minlength=num_classes) + 1
     return np.asarray(counts / counts.sum(), np.float32)
+
+
+def proportional_part(strata: Integers, share: float) -> Integers:
+    """The positions of a fixed random part of the items, with that share of each stratum.
+
+    Taking evenly spaced items of the sorted strata rounds each one up or down, without bias.
+    """
+    order = np.lexsort((np.random.default_rng(0).random(len(strata)), strata))
+    count = max(1, round(share * len(strata)))
+    return np.sort(order[((np.arange(count) + 0.5) * len(strata) / count).astype(np.int64)])

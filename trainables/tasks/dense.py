@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trainables.data.arrow import Integers, read_table
-from trainables.data.prepared import PreparedData
-from trainables.rounds import Score
+from trainables.data.arrow import Floats, Integers, MappedArray, read_table
+from trainables.data.prepared import FRAMES_FILE, PreparedData
+from trainables.rounds import Metrics, Score
+from trainables.scores import moc
 from trainables.settings import DenseSettings
-from trainables.tasks import moc
 from trainables.tasks.base import Predict, Subset, Task, Views, in_batches, shares
 from trainables.tensors import Observation, Shape, Targets
 
@@ -39,6 +39,7 @@ class DenseFuture(Task[DenseSettings]):
 
     def __init__(self, data: PreparedData, settings: DenseSettings, refit: bool) -> None:
         super().__init__(data, settings, refit)
+        self.frames = MappedArray(data.folder / FRAMES_FILE)
         videos = read_table(data.folder / "videos.arrow")
         self._labels: Integers = read_table(data.folder / "labels.arrow")["label"]
         self._names, self._lengths = videos["name"], videos["num_frames"]
@@ -82,7 +83,9 @@ class DenseFuture(Task[DenseSettings]):
             [views["cut"] / views["horizon"], 2 * views["horizon"] / self._usual_length], axis=1
         )
         return Observation(
-            self._pooled(self._observed_rows(views)), torch.from_numpy(np.log(timing)).float()
+            self._pooled(self._observed_rows(views)),
+            torch.from_numpy(np.log(timing)).float(),
+            torch.ones(len(views), NUM_OBSERVED_BINS, dtype=torch.bool),
         )
 
     def labels(self, views: Views) -> Integers:
@@ -91,16 +94,19 @@ class DenseFuture(Task[DenseSettings]):
     def targets(self, views: Views) -> Targets:
         return Targets(
             future_labels=torch.from_numpy(self.labels(views)),
+            future_weights=torch.from_numpy(self.class_weights[self.labels(views)]),
             observed_labels=torch.from_numpy(self._middle_labels(self._observed_rows(views))),
             future_frames=self._pooled(self._future_rows(views)),
             has_future_frames=torch.ones(len(views), dtype=torch.bool),
         )
 
-    def class_shares(self) -> Tensor:
-        return self._shares
+    def class_shares(self) -> Floats:
+        return self._shares.numpy()
 
-    def class_prior_logits(self) -> Tensor:
-        return self._shares.log() * (1 + self.settings.class_balance)
+    def baselines(self, subset: Subset) -> dict[str, Metrics]:
+        prior = self._shares.log() * (1 + self.settings.class_balance)
+        shape = (NUM_FUTURE_BINS, -1)
+        return {"class_prior": self.report(subset, lambda views: prior.expand(len(views), *shape))}
 
     def tally(self, views: Views, logits: Tensor) -> Integers:
         return np.stack(

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trainables.data.arrow import Integers, read_table
-from trainables.data.prepared import PreparedData
-from trainables.rounds import Score
+from trainables.data.arrow import Floats, Integers, MappedArray, read_table
+from trainables.data.prepared import FRAMES_FILE, PreparedData
+from trainables.rounds import Metrics, Score
 from trainables.settings import NextActionSettings
 from trainables.tasks.base import Predict, Subset, Task, Views, in_batches, shares
 from trainables.tasks.challenge import write_challenge
@@ -25,6 +25,7 @@ class NextAction(Task[NextActionSettings]):
 
     def __init__(self, data: PreparedData, settings: NextActionSettings, refit: bool) -> None:
         super().__init__(data, settings, refit)
+        self.frames = MappedArray(data.folder / FRAMES_FILE)
         self._test_subsets = sorted(path.stem for path in data.folder.glob("test_*.arrow"))
         tables = {
             subset: read_table(data.folder / f"{subset}.arrow")
@@ -57,7 +58,11 @@ class NextAction(Task[NextActionSettings]):
 
     def observe(self, views: Views) -> Observation:
         frames = self.frames[self._past[views, :NUM_OBSERVED_FRAMES]]
-        return Observation(torch.from_numpy(frames), torch.full((len(views), 1), HORIZON_S))
+        return Observation(
+            torch.from_numpy(frames),
+            torch.full((len(views), 1), HORIZON_S),
+            torch.ones(frames.shape[:2], dtype=torch.bool),
+        )
 
     def labels(self, views: Views) -> Integers:
         return self._actions[views, None]
@@ -72,13 +77,18 @@ class NextAction(Task[NextActionSettings]):
         observed = self._train["observed_action"][views, NUM_OBSERVED_FRAMES - 1]
         return Targets(
             future_labels=torch.from_numpy(self.labels(views)),
+            future_weights=torch.from_numpy(self.class_weights[self.labels(views)]),
             observed_labels=torch.from_numpy(observed[:, None]),
             future_frames=torch.from_numpy(self.frames[np.where(has_inside[:, None], inside, gap)]),
             has_future_frames=torch.from_numpy(has_inside | has_gap),
         )
 
-    def class_shares(self) -> Tensor:
-        return torch.from_numpy(shares(self._actions[self.views("train")], self.num_classes))
+    def class_shares(self) -> Floats:
+        return shares(self._actions[self.views("train")], self.num_classes)
+
+    def baselines(self, subset: Subset) -> dict[str, Metrics]:
+        prior = torch.from_numpy(self.class_shares()).log()
+        return {"class_prior": self.report(subset, lambda views: prior.expand(len(views), 1, -1))}
 
     def tally(self, views: Views, logits: Tensor) -> Integers:
         truths = self._vocabulary.labels(torch.from_numpy(self.labels(views)))

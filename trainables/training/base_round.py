@@ -1,6 +1,7 @@
 """The base round: train the whole model, and cache its representations for the cycles."""
 
 from collections import deque
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +10,12 @@ import torch
 from safetensors.torch import save_file
 
 from trainables.data.arrow import Floats, write_array
+from trainables.models import MODELS
 from trainables.models.base import Model, build_model
 from trainables.rounds import WEIGHTS_FILE, RoundSpec, Score
 from trainables.tasks.base import EVALUATION_BATCH_SIZE, Subset, Views, in_batches
 from trainables.training.evaluation import evaluate
-from trainables.training.loop import Lesson, Schedule
+from trainables.training.loop import Lesson, Schedule, fit
 from trainables.training.team import Team
 
 CLASSIFIER_FILE = "classifier.safetensors"
@@ -38,15 +40,32 @@ class BaseLesson(Lesson):
         torch.manual_seed(spec.setup.seed)
         self.module = build_model(self.task.shape, settings)
         sample = np.random.default_rng(0).permutation(self.task.views("train"))
-        self.module.standardise.fit(self.task.observe(sample[: 4 * EVALUATION_BATCH_SIZE]).frames)
+        observation = self.task.observe(sample[: 4 * EVALUATION_BATCH_SIZE])
+        self.module.standardise.fit(observation.frames[observation.visible])
         self.module.to(team.device)
+        if settings.pretrain_epochs:
+            self.module.load_state_dict(_pretrained(spec, team).state_dict())
 
     def draw(self, rng: np.random.Generator) -> Views:
-        return self.task.epoch_views(rng)
+        """Views, each with a partner and the weight with which mixup blends that in.
 
-    def batch(self, views: Views) -> tuple[Any, ...]:
-        device = self.team.device
-        return self.task.observe(views).to(device), self.task.targets(views).to(device)
+        Keeping the view's own targets, with weights from Beta(α, α + 1), has the same expected
+        gradient as blending the targets too, with weights from Beta(α, α).
+        """
+        views, alpha = self.task.epoch_views(rng), self.spec.setup.settings.mixup
+        weights = rng.beta(alpha, alpha + 1, len(views)) if alpha else np.zeros(len(views))
+        columns = {"view": views, "partner": rng.permutation(views), "weight": weights}
+        samples = np.empty(len(views), [(name, c.dtype) for name, c in columns.items()])
+        for name, column in columns.items():
+            samples[name] = column
+        return samples
+
+    def batch(self, samples: Views) -> tuple[Any, ...]:
+        observation, device = self.task.observe(samples["view"]), self.team.device
+        if self.spec.setup.settings.mixup:
+            weights = torch.tensor(samples["weight"].tolist())
+            observation = observation.mixed(self.task.observe(samples["partner"]), weights)
+        return observation.to(device), self.task.targets(samples["view"]).to(device)
 
     def validate(self) -> Score:
         views, classifier = self.task.views("validation"), self.module.classifier
@@ -71,3 +90,15 @@ class BaseLesson(Lesson):
 
     def _represent(self, views: Views) -> torch.Tensor:
         return self.module.represent(self.task.observe(views).to(self.team.device))
+
+
+def _pretrained(spec: RoundSpec, team: Team) -> Model:
+    """The model after training on all the training data with the terms that need no label."""
+    settings = spec.setup.settings
+    epochs = settings.pretrain_epochs
+    unlabelled = settings.updated({"epochs": epochs, "pretrain_epochs": 0, "data_share": 1})
+    setup = replace(spec.setup, settings=unlabelled)
+    lesson = BaseLesson(replace(spec, setup=setup, stop_epoch=epochs), team)
+    lesson.module.terms = list(MODELS[settings.model].label_free_terms)
+    fit(lesson, lambda epoch: True)
+    return lesson.module

@@ -28,6 +28,7 @@ class _Inputs:
     representations: MappedArray  # [n, P, H]
     hints: MappedArray  # [n, P, hints]
     labels: Integers  # [n, P], in the module's classes
+    weights: Floats  # [n, P]
 
 
 class CycleLesson(Lesson):
@@ -48,9 +49,10 @@ class CycleLesson(Lesson):
     def draw(self, rng: np.random.Generator) -> Views:
         return np.arange(len(self._inputs["train"].labels))
 
-    def batch(self, views: Views) -> tuple[Any, ...]:
+    def batch(self, samples: Views) -> tuple[Any, ...]:
         inputs = self._inputs["train"]
-        return self._tensors(views, inputs.representations, inputs.hints, inputs.labels)
+        arrays = inputs.representations, inputs.hints, inputs.labels, inputs.weights
+        return *self._tensors(samples, *arrays), self.spec.setup.settings.label_smoothing
 
     def validate(self) -> Score:
         inputs = self._inputs["validation"]
@@ -88,10 +90,10 @@ class CycleLesson(Lesson):
             write_array(Path(scratch, "hints.arrow"), hints())
             mapped_hints = MappedArray(Path(scratch, "hints.arrow"))
         self.diagnostics[f"hint_accuracy/{subset}"] = float(np.concatenate(accuracy).mean())
-        if self._name == ACTION:
-            return _Inputs(representations, mapped_hints, actions)
-        annotation = self.task.data.description.annotations[self._name]
-        return _Inputs(representations, mapped_hints, np.array(annotation.of_action)[actions])
+        labels = actions
+        if self._name != ACTION:
+            labels = np.array(self.task.data.description.annotations[self._name].of_action)[actions]
+        return _Inputs(representations, mapped_hints, labels, self.task.class_weights[actions])
 
     def _starting_head(self) -> CycleHead:
         """The module's weights of the last cycle; in the first, the base classifier or zeros."""
@@ -105,7 +107,9 @@ class CycleLesson(Lesson):
             weight, bias = torch.zeros(size, weight.shape[1]), torch.zeros(size)
         return CycleHead.extending(weight, bias, self._inputs["train"].hints.row_shape[-1], dropout)
 
-    def _tensors(self, rows: Integers, *arrays: MappedArray | Integers) -> tuple[Tensor, ...]:
+    def _tensors(
+        self, rows: Integers, *arrays: MappedArray | Integers | Floats
+    ) -> tuple[Tensor, ...]:
         return tuple(torch.from_numpy(array[rows]).to(self.team.device) for array in arrays)
 
 

@@ -8,6 +8,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
 
+from trainables.errors import DivergedError
 from trainables.models.base import build_model
 from trainables.models.cycle_head import CycleHead
 from trainables.rounds import WEIGHTS_FILE, Link
@@ -56,4 +57,7 @@ class Predictor:
     def predict(self, views: Views) -> Tensor:
         """The [B, P, C] action logits, on the CPU."""
         representation = self._model.represent(self._task.observe(views).to(self._device))
-        return self._heads.logits(representation)[ACTION].cpu()
+        logits = self._heads.logits(representation)[ACTION].cpu()
+        if not logits.isfinite().all():
+            raise DivergedError("a prediction became NaN or infinite")
+        return logits

@@ -1,7 +1,7 @@
-"""Everything that `--set` can fix and a search can vary. docs/sweeps.md describes each setting."""
+"""The settings that every task has."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
     BaseModel,
@@ -17,7 +17,7 @@ from pydantic import (
 )
 
 from trainables.errors import InputError, unknown
-from trainables.models import MODELS
+from trainables.models import MODELS, TERMS
 
 ACTION = "action"
 """The module that predicts actions. Every other module predicts one annotation."""
@@ -31,7 +31,7 @@ Probability = Annotated[float, Field(ge=0, lt=1)]
 
 
 class Settings(BaseModel):
-    """The settings that every task has. The defaults are ours: the A-ACT paper gives no recipe."""
+    """The defaults are ours: the A-ACT paper gives no recipe."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -43,12 +43,18 @@ class Settings(BaseModel):
     lambda_s: NonNegativeFloat = 1.0
     lambda_p: NonNegativeFloat = 1.0
     lambda_c: NonNegativeFloat = 1.0
+    terms: tuple[str, ...] = ()
 
     epochs: PositiveInt = 20
     batch_size: PositiveInt = 128
     learning_rate: PositiveFloat = 3e-4
     weight_decay: NonNegativeFloat = 0.01
     dropout: Probability = 0.3
+    label_smoothing: Probability = 0.0
+    class_weighting: Annotated[float, Field(ge=0, le=1)] = 0.0
+    mixup: Annotated[float, Field(ge=0, le=10)] = 0.0
+    data_share: Annotated[float, Field(gt=0, le=1)] = 1.0
+    pretrain_epochs: NonNegativeInt = 0
 
     cycles: NonNegativeInt = 2
     patience: PositiveInt = 1
@@ -63,7 +69,7 @@ class Settings(BaseModel):
     def _parse_auto(cls, value: object) -> object:
         return None if value == "auto" else value
 
-    @field_validator("annotations", mode="before")
+    @field_validator("annotations", "terms", mode="before")
     @classmethod
     def _parse_list(cls, value: object) -> object:
         if isinstance(value, str):
@@ -78,6 +84,14 @@ class Settings(BaseModel):
             raise InputError(unknown("model", name, MODELS))
         return name
 
+    @field_validator("terms")
+    @classmethod
+    def _check_terms(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        for name in names:
+            if name not in TERMS:
+                raise InputError(unknown("loss term", name, TERMS))
+        return () if set(names) == set(TERMS) else names
+
     @model_validator(mode="after")
     def _check_loss(self) -> Self:
         if not self.lambda_p and "lambda_p" not in self.unused():
@@ -85,7 +99,21 @@ class Settings(BaseModel):
                 "With lambda_p=0 nothing trains the classifier that predicts. "
                 "For the semantic path alone, use --set model=se."
             )
+        registration = MODELS[self.model]
+        if not self.uses(registration.predicting_term):
+            raise InputError(
+                f"Without {registration.predicting_term} nothing trains the classifier with which "
+                f"{self.model} predicts. Add it to terms."
+            )
+        if self.pretrain_epochs and not registration.label_free_terms:
+            raise InputError(
+                f"The model {self.model} has no loss term that needs no labels, so it cannot be "
+                "pretrained. Set pretrain_epochs=0, or choose another model."
+            )
         return self
+
+    def uses(self, term: str) -> bool:
+        return not self.terms or term in self.terms
 
     def updated(self, changes: Mapping[str, Any]) -> Self:
         """A validated copy with `changes` applied. Values may be text, as typed."""
@@ -112,26 +140,12 @@ class Settings(BaseModel):
         return self.model_dump(mode="json", exclude=ignored)
 
 
-class NextActionSettings(Settings):
-    """Settings for anticipating the next action."""
-
-    modality: Literal["rgb", "flow", "obj"] = "rgb"
-
-
-class DenseSettings(Settings):
-    """Settings for forecasting every frame of the future."""
-
-    continuation: bool = True
-    cuts_per_epoch: PositiveInt = 512
-    class_balance: Annotated[float, Field(ge=0, le=1)] = 0.5
-
-
 def as_text(values: Mapping[str, Any]) -> dict[str, str]:
     """Settings as they would be typed after `--set`."""
 
     def typed(value: object) -> str:
         if isinstance(value, list | tuple):
-            return ",".join(value)
+            return ",".join(value) or "all"
         return "auto" if value is None else str(value)
 
     return {name: typed(value) for name, value in values.items()}

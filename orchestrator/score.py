@@ -1,0 +1,30 @@
+"""`python -m orchestrator.score NAME --predictions PATH`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from orchestrator import options
+
+
+def score(
+    name: options.Name,
+    predictions: Annotated[Path, Option(metavar="PATH", help="A file or folder of predictions.")],
+    data: options.Data = None,
+    home: options.HomeFolder = None,
+    assignments: options.Assignments = None,
+    as_json: Annotated[bool, Option("--json", help="Print JSON, with nothing rounded.")] = False,
+) -> None:
+    """Rate anyone's prediction files against a data folder's labels. It needs no features."""
+    with options.exit_status():
+        from orchestrator.ratings import print_ratings, rate  # Late, so that --help is instant.
+
+        ratings = rate(name, data, home, predictions, options.parse_assignments(assignments))
+        print_ratings(ratings, as_json=as_json)
+
+
+if __name__ == "__main__":
+    app = options.new_app()
+    app.command()(score)
+    app()
