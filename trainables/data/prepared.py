@@ -71,6 +71,8 @@ class Dataset(ABC, Generic[S]):
     """Reads one file layout."""
 
     how_to_get: str
+    reads: tuple[str, ...] = ()
+    """The settings on which the result of `convert` depends."""
 
     @abstractmethod
     def sources(self, folder: Path, settings: S) -> list[Path]:
@@ -99,7 +101,7 @@ def prepare(dataset: Dataset[S], folder: Path, settings: S, cache: Path) -> Prep
     """Convert `folder`, unless `cache` holds the result for these very files."""
     if not folder.is_dir():
         raise dataset.missing(folder)
-    pointer = cache / "sources" / _stamp(dataset.sources(folder, settings))
+    pointer = cache / "sources" / _stamp(dataset, folder, settings)
     if not (pointer.exists() and (cache / pointer.read_text()).is_dir()):
         with draft_folder(cache) as draft:
             description = dataset.convert(folder, settings, draft)
@@ -112,11 +114,14 @@ def prepare(dataset: Dataset[S], folder: Path, settings: S, cache: Path) -> Prep
     return _open(cache / pointer.read_text())
 
 
-def _stamp(sources: list[Path]) -> str:
-    """Changes with the readers and their tables, and with any source, though it reads none."""
+def _stamp(dataset: Dataset[S], folder: Path, settings: S) -> str:
+    """Changes with the readers, their tables and settings, and any source, though it reads none."""
+    sources = dataset.sources(folder, settings)
     stats = {str(path.resolve()): path.stat() for path in sources if path.exists()}
     files = {name: (s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats.items()}
-    return digest([source_digest("data*/*.py"), source_digest("datasets/tables/*.csv"), files])
+    code = [source_digest("data*/*.py"), source_digest("datasets/tables/*.csv")]
+    read = settings.model_dump(mode="json", include=set(dataset.reads))
+    return digest([type(dataset).__name__, code, read, files])
 
 
 def _open(folder: Path) -> PreparedData:
