@@ -41,7 +41,8 @@ class Orchestrator:
         await chain.gate.close()
         return await task
 
-    async def refit(self, plan: Plan) -> ChainRecord:
+    async def carry_out(self, plan: Plan) -> ChainRecord:
+        """Run a chain that has no milestone before its end: a refit, or a table's row."""
         await self.advance(plan, 0)
         return await self.conclude(plan.name)
 

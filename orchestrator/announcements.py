@@ -36,8 +36,9 @@ def describe_result(experiment: Experiment, run: Run, summary: Summary) -> None:
     say("Trials", counts)
     for split in summary.splits:
         _describe_split(experiment, split)
-    if summary.splits[1:] and summary.test is not None:
-        say("All splits", f"validation {summary.validation:.2f}, test {summary.test:.2f}")
+    if summary.splits[1:]:
+        say("All splits", f"validation, selected: {summary.validation:.2f}")
+        _describe_refits(summary.refits)
     say("Summary", str(run.summary))
 
 
@@ -46,7 +47,11 @@ def _describe_split(experiment: Experiment, split: SplitSummary) -> None:
     if experiment.ranges:
         say("", " ".join(f"{name}={split.params[name]:.3g}" for name in experiment.ranges))
     say("", f"validation, selected: {split.validation:.2f}")
-    for subset, scores in split.refits.items():
+    _describe_refits(split.refits)
+
+
+def _describe_refits(refits: dict[str, RefitScores]) -> None:
+    for subset, scores in refits.items():
         selected = " as selected on it" if subset == "validation" else ""
         say("", f"{subset}, refitted{selected}: {_scores(scores)}")
         say("", f"  baselines: {_baselines(scores.baselines)}")
@@ -55,8 +60,9 @@ def _describe_split(experiment: Experiment, split: SplitSummary) -> None:
 
 def _scores(scores: RefitScores) -> str:
     spread = "" if scores.deviation is None else f" ± {scores.deviation:.2f}"
+    each = f" ({', '.join(f'{score:.2f}' for score in scores.by_seed)})" * bool(spread)
     return (
-        f"{scores.score:.2f}{spread} over {len(scores.by_seed)} seed(s); "
+        f"{scores.score:.2f}{spread} over {len(scores.by_seed)} seed(s){each}; "
         f"without cycles {scores.without_cycles:.2f}"
     )
 

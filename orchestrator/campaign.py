@@ -1,10 +1,15 @@
-"""The training that a run still needs: its trials, then its winners' refits."""
+"""The training that a run still needs: trials, the winners' refits, then the rows of tables."""
 
 import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any
 
 import ray
 
+from orchestrator.ablation.roster import Roster
 from orchestrator.announcements import say
+from orchestrator.chain import Plan
 from orchestrator.errors import SweepError
 from orchestrator.estimate import Estimate
 from orchestrator.pool import PLACEMENT_PATIENCE_S, Pool, start_pool
@@ -18,16 +23,28 @@ from orchestrator.study import Study
 from orchestrator.tuning import search
 
 BEAT_INTERVAL_S = 0.5
+CHAINS_PER_GROUP = 2  # One works and one waits. More would only fill the progress display.
 
 
-class Campaign:
-    def __init__(self, experiment: Experiment, run: Run, request: Request) -> None:
+class Campaign(ExitStack):
+    """Starts Ray when there is first something to train, and keeps it until the block ends.
+
+    `num_row_chains` is how many of the tables' chains could run side by side.
+    """
+
+    def __init__(
+        self, experiment: Experiment, run: Run, request: Request, num_row_chains: int
+    ) -> None:
+        super().__init__()
         self._experiment, self._run, self._request = experiment, run, request
+        self._num_row_chains = num_row_chains
         self._records = run.open_records()
-        self._progress = Progress(experiment, self._records.all())
+        rows = run.open_records(of_rows=True)
+        self._progress = Progress(experiment, [*self._records.all(), *rows.all()])
+        self._pool: Pool | None = None
         self._started_at = self._beaten_at = time.monotonic()
 
-    def complete(self) -> None:
+    def complete_sweep(self) -> None:
         experiment = self._experiment
         studies = [Study(experiment, split, self._run.journal) for split in experiment.splits]
         num_trials = sum(study.num_left for study in studies)
@@ -37,21 +54,53 @@ class Campaign:
 
         if any(record.code_version != code_version() for record in self._records.all()):
             say("Code", "has changed: finished trials keep their scores; --name starts afresh")
-        say("Ray", cluster_address() or "embedded, on this machine alone")
-        num_chains = max(num_trials, experiment.seeds * len(experiment.splits))
-        with start_pool(self._run, self._request.resources, num_chains) as pool, self._progress:
-            say("Workers", str(pool.layout))
-            if not pool.layout.fits:
+        pool = self._start(max(num_trials, experiment.seeds * len(experiment.splits)))
+        if num_trials:
+            search(studies, pool, lambda: self._beat(pool), lambda s: self._has_time(pool, s))
+        self._progress.announce(self._records.all())
+        self._check_for_shared_fault(studies)
+        if num_skipped := sum(study.num_left for study in studies):
+            say("Time budget", f"leaves out {num_skipped} trial(s)")
+        plans = pending_refits(experiment, self._run, self._records.all())
+        clear_outdated(plans, self._run, self._records.all())
+        _carry_out(plans, pool, lambda: self._beat(pool))
+        self._progress.announce(self._records.all())
+
+    def complete_rows(self, roster: Roster) -> None:
+        """Each chain is tried once, so that one that fails holds up no other."""
+        if not (num_left := len(roster) - len(roster.finished())):
+            say("Rows", "nothing is left to train; a larger --seeds narrows the intervals")
+            return
+        say("Rows", f"{num_left} of {len(roster)} chain(s) to run; stored rounds are reused")
+        pool, began_at = self._start(0), time.time()
+
+        def beat() -> None:
+            if self._is_due():
+                records = [r for r in roster.records.all() if r.started_at >= began_at]
+                num_ended = sum(record.state.is_final for record in records)
+                status = [f"chains {num_ended}/{num_left}"]
+                each_s = (time.time() - began_at) / num_ended if num_ended else None
+                left_s = each_s and each_s * (num_left - num_ended)
+                self._progress.show(records, status, pool.check(), left_s)
+
+        tried: set[str] = set()
+        while plans := [plan for plan in roster.pending() if plan.name not in tried]:
+            tried |= {plan.name for plan in plans}
+            _carry_out(plans, pool, beat)
+        self._progress.announce(roster.records.all())
+
+    def _start(self, num_chains: int) -> Pool:
+        if not self._pool:
+            say("Ray", cluster_address() or "embedded, on this machine alone")
+            num_chains = max(num_chains, self._num_row_chains)
+            resources = self._request.resources
+            self._pool = self.enter_context(start_pool(self._run, resources, num_chains))
+            self.enter_context(self._progress)
+            say("Workers", str(self._pool.layout))
+            if not self._pool.layout.fits:
                 minutes = PLACEMENT_PATIENCE_S // 60
                 say("", f"the cluster is too small; waiting {minutes} minutes for it to grow")
-            if num_trials:
-                search(studies, pool, lambda: self._beat(pool), lambda s: self._has_time(pool, s))
-            self._progress.announce(self._records.all())
-            self._check_for_shared_fault(studies)
-            if num_skipped := sum(study.num_left for study in studies):
-                say("Time budget", f"leaves out {num_skipped} trial(s)")
-            self._refit(pool)
-            self._progress.announce(self._records.all())
+        return self._pool
 
     def _check_for_shared_fault(self, studies: list[Study]) -> None:
         if any(s.keeps_failing for s in studies) and any(s.num_left for s in studies):
@@ -62,25 +111,20 @@ class Campaign:
                 "Once the cause is removed, the same command runs the remaining trials."
             )
 
-    def _refit(self, pool: Pool) -> None:
-        plans = pending_refits(self._experiment, self._run, self._records.all())
-        clear_outdated(plans, self._run, self._records.all())
-        running = [pool.actor.refit.remote(plan) for plan in plans]
-        while running:
-            done, running = ray.wait(running, timeout=BEAT_INTERVAL_S)
-            ray.get(done)
-            self._beat(pool)
+    def _is_due(self) -> bool:
+        if is_due := time.monotonic() - self._beaten_at >= BEAT_INTERVAL_S:
+            self._beaten_at = time.monotonic()
+        return is_due
 
     def _beat(self, pool: Pool) -> None:
-        if time.monotonic() - self._beaten_at < BEAT_INTERVAL_S:
+        if not self._is_due():
             return
-        self._beaten_at = time.monotonic()
         records, groups_up = self._records.all(), pool.check()
         left_s = None
         if estimate := Estimate.of(self._experiment, records, max(1, groups_up)):
             left_s = estimate.trials_left_s + estimate.refits_left_s
             left_s = min(left_s, max(self._budget_left_s(), estimate.refits_left_s))
-        self._progress.show(records, groups_up, left_s)
+        self._progress.show(records, self._progress.search_status(records), groups_up, left_s)
 
     def _has_time(self, pool: Pool, split: int) -> bool:
         """Whether another trial and the refits fit the budget. Each split gets one in any case."""
@@ -96,3 +140,14 @@ class Campaign:
 
     def _budget_left_s(self) -> float:
         return (self._request.time_budget_s or float("inf")) - (time.monotonic() - self._started_at)
+
+
+def _carry_out(plans: list[Plan], pool: Pool, beat: Callable[[], None]) -> None:
+    waiting = list(plans)
+    running: list[Any] = []
+    while waiting or running:
+        while waiting and len(running) < CHAINS_PER_GROUP * pool.layout.groups:
+            running.append(pool.actor.carry_out.remote(waiting.pop(0)))
+        done, running = ray.wait(running, timeout=BEAT_INTERVAL_S)
+        ray.get(done)
+        beat()

@@ -3,30 +3,39 @@
 import asyncio
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from orchestrator.cycle_rule import BASE, best_cycle, next_steps
 from orchestrator.jobs import Assess, Failure, JobQueue, Train
 from orchestrator.milestones import BaseFinished, Ended, Gate, Rung
-from orchestrator.records import ChainRecord, RoundRecord, State, chain_name
+from orchestrator.records import ChainRecord, RoundRecord, RowName, State, chain_name
 from orchestrator.run import Run, code_version
 from orchestrator.store import StoredRound, round_key
-from trainables.rounds import Assessment, Epoch, Link, RoundSpec, Score, Setup, Step
+from trainables.rounds import Assessment, Epoch, Link, RoundSpec, Score, Setup, Step, Trained
 from trainables.settings import ACTION
 
 
 @dataclass(frozen=True)
 class Plan:
-    """A trial waits at its `rungs`. A refit stops each round where the trial's was best."""
+    """A trial waits at its `rungs`. A refit stops each round where the trial's was best.
+
+    A table's `row` varies the trial. A plan with `members` fuses their base models: seed 0 fits
+    the `weights`, and refits are given them.
+    """
 
     setup: Setup
     split: int
     trial: int
     rungs: tuple[int, ...] = ()
     stop_epochs: Mapping[Step, int] = field(default_factory=dict)
+    predictions: Path | None = None
+    row: RowName | None = None
+    members: tuple["Plan", ...] = ()
+    weights: tuple[float, ...] = ()
 
     @property
     def name(self) -> str:
-        return chain_name(self.split, self.trial, self.setup.seed)
+        return chain_name(self.split, self.trial, self.setup.seed, self.row)
 
 
 class Chain:
@@ -37,14 +46,16 @@ class Chain:
     ) -> None:
         self.gate = Gate()
         self._plan, self._run, self._queue, self._locks = plan, run, queue, locks
-        self._records = run.open_records()
+        self._records = run.open_records(of_rows=plan.row is not None)
         self._links: list[Link] = []
         self._scores: list[Score] = []
+        first, *others = (p.setup.settings.model_dump(mode="json") for p in plan.members or [plan])
         self._record = ChainRecord(
             split=plan.split,
             trial=plan.trial,
             seed=plan.setup.seed,
-            settings=plan.setup.settings.model_dump(mode="json"),
+            row=plan.row,
+            settings={k: v for k, v in first.items() if all(other[k] == v for other in others)},
             code_version=code_version(),
         )
         before = self._records.get(plan.name) or self._record
@@ -53,14 +64,28 @@ class Chain:
     async def run(self) -> ChainRecord:
         """Raises only if the record or the store fails, which is no fault of the trial's."""
         try:
-            state = await self._run_rounds()
-            if state == State.COMPLETE and self._plan.setup.refit:
-                state = await self._assess()
+            state = await (self._fuse() if self._plan.members else self._run_alone())
             self._record.end(state)
             self._records.write(self._record)
             return self._record
         finally:
             await self.gate.reach(Ended())
+
+    async def _run_alone(self) -> State:
+        state = await self._run_rounds()
+        if state != State.COMPLETE or not self._plan.setup.refit:
+            return state
+        return await self._assess([Trained(self._plan.setup, tuple(self._links))])
+
+    async def _fuse(self) -> State:
+        members = self._plan.members
+        rounds = await asyncio.gather(*(self._run_round(member, BASE) for member in members))
+        self._record.score = None  # It would be one member's.
+        if any(round_.state != State.COMPLETE for round_ in rounds):
+            return State.FAILED
+        links = [self._run.store.link(BASE, round_.key) for round_ in rounds]
+        pairs = zip(members, links, strict=True)
+        return await self._assess([Trained(member.setup, (link,)) for member, link in pairs])
 
     async def _run_rounds(self) -> State:
         settings = self._plan.setup.settings
@@ -69,7 +94,7 @@ class Chain:
             if starts_cycles and not await self.gate.reach(BaseFinished(self._scores[0].value)):
                 self._record.reason = "its base round was not promising enough for cycles"
                 break
-            rounds = await asyncio.gather(*map(self._run_round, steps))
+            rounds = await asyncio.gather(*(self._run_round(self._plan, step) for step in steps))
             for round_ in rounds:
                 if round_.state != State.COMPLETE:
                     return round_.state
@@ -78,9 +103,8 @@ class Chain:
         self._record.best_cycle = settings.cycles if refitted else best_cycle(self._scores)
         return State.COMPLETE
 
-    async def _run_round(self, step: Step) -> RoundRecord:
-        stop_epoch = self._plan.stop_epochs.get(step)
-        spec = RoundSpec(self._plan.setup, step, tuple(self._links), stop_epoch)
+    async def _run_round(self, plan: Plan, step: Step) -> RoundRecord:
+        spec = RoundSpec(plan.setup, step, tuple(self._links), plan.stop_epochs.get(step))
         round_ = RoundRecord(step=step, key=round_key(spec))
         self._record.rounds.append(round_)
         self._records.write(self._record)
@@ -139,9 +163,9 @@ class Chain:
             self._scores.append(result.score)
             self._record.score = self._scores[best_cycle(self._scores)].value
 
-    async def _assess(self) -> State:
-        folder = self._run.predictions(self._plan.split, self._plan.setup.seed)
-        outcome = await self._queue.run(Assess(self._plan.setup, tuple(self._links), folder))
+    async def _assess(self, chains: list[Trained]) -> State:
+        job = Assess(tuple(chains), self._plan.weights, self._plan.predictions)
+        outcome = await self._queue.run(job)
         if isinstance(outcome, Failure):
             self._note(outcome, "prediction")
             return State.FAILED

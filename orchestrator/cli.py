@@ -1,5 +1,6 @@
 """The `cyclesweep` console script, which offers each command as a subcommand."""
 
+from orchestrator.ablate import ablate
 from orchestrator.options import new_app
 from orchestrator.prepare import prepare
 from orchestrator.score import score
@@ -7,5 +8,6 @@ from orchestrator.sweep import sweep
 
 app = new_app()
 app.command()(sweep)
+app.command()(ablate)
 app.command()(prepare)
 app.command()(score)

@@ -1,23 +1,99 @@
-"""A sweep from start to finish: check, search, refit, summarise."""
+"""A command from start to finish: check, search, refit, summarise, and then any tables."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from pydantic import ValidationError
+
+from orchestrator.ablation.choice import Choice, choose, find_tables
+from orchestrator.ablation.roster import Roster
 from orchestrator.announcements import describe_experiment, describe_result, say
 from orchestrator.home import Home
 from orchestrator.progress import console
 from orchestrator.records import State
 from orchestrator.request import Experiment, Request, resolve
-from orchestrator.run import Run
+from orchestrator.run import Run, keep_or_replace
 from orchestrator.runtime import configure_process
 from orchestrator.space import load_sweep
 from orchestrator.summary import Summary, summarise
 from orchestrator.tracking.destination import Destination
 from orchestrator.tracking.mirror import Mirror
-from trainables.files import replace_text
+
+if TYPE_CHECKING:
+    from orchestrator.campaign import Campaign
 
 
 def run_sweep(request: Request) -> Summary:
     """Do whatever the request still lacks. Calling it again continues, or trains nothing."""
+    with _open(request, table_names=None) as session:
+        with session.campaign() as campaign:
+            summary = session.sweep(campaign)
+        describe_result(session.experiment, session.run, summary)
+    return summary
+
+
+def run_ablations(request: Request, table_names: Sequence[str]) -> None:
+    """Make the named tables, or all. A sweep that has its trials is left exactly as it is."""
+    with _open(request, table_names) as session:
+        experiment, run = session.experiment, session.run
+        with session.campaign() as campaign:
+            if summary := session.finished_sweep():
+                say("Tuned", f"settings are those in {run.summary}")
+            else:
+                summary = session.sweep(campaign)
+                describe_result(experiment, run, summary)
+            roster = Roster(session.choices, experiment, summary, run)
+            campaign.complete_rows(roster)
+
+        from orchestrator.ablation.output import deliver  # A sweep has no need of matplotlib.
+
+        deliver(roster, experiment, summary, run, session.mirror)
+
+
+@dataclass
+class _Session:
+    """A claimed run. Once its sweep has a summary, nothing that befalls a table changes that."""
+
+    request: Request
+    experiment: Experiment
+    choices: list[Choice]
+    run: Run
+    mirror: Mirror
+    has_summary: bool = False
+
+    def campaign(self) -> "Campaign":
+        from orchestrator.campaign import Campaign  # Ray loads now, with its settings in place.
+
+        rows = [row for c in self.choices for row in c.table.rows if row.kind != "sweep"]
+        num_row_chains = len(rows) * len(self.experiment.splits) * self.experiment.seeds
+        return Campaign(self.experiment, self.run, self.request, num_row_chains)
+
+    def sweep(self, campaign: "Campaign") -> Summary:
+        campaign.complete_sweep()
+        summary = summarise(self.experiment, self.run.open_records().all())
+        keep_or_replace(self.run.summary, summary.model_dump_json(indent=2).encode())
+        self.has_summary = True
+        return summary
+
+    def finished_sweep(self) -> Summary | None:
+        """The stored summary, unless the request asks for more trials than it covers."""
+        try:
+            summary = Summary.model_validate_json(self.run.summary.read_bytes())
+        except (FileNotFoundError, ValidationError):  # The record gives it again.
+            return None
+        wanted = self.experiment.trials * len(self.experiment.splits) if self.request.trials else 0
+        self.has_summary = sum(summary.trials.values()) >= wanted
+        return summary if self.has_summary else None
+
+
+@contextmanager
+def _open(request: Request, table_names: Sequence[str] | None) -> Iterator[_Session]:
+    """Check all that can be checked without Ray, claim the run, and mirror it to MLflow."""
     configure_process()
     sweep = load_sweep(request.sweep)
+    tables = [] if table_names is None else find_tables(request.sweep, sweep.tables, table_names)
     home = Home.at(request.home)
     run = Run(home.run(request.name or request.sweep + "-demo" * request.demo))
     destination = Destination.choose(request.tracking_uri, home)
@@ -25,32 +101,19 @@ def run_sweep(request: Request) -> Summary:
     say("MLflow", str(destination))
     with console.status("Preparing the data"):
         experiment = resolve(request, sweep, home)
+        choices = choose(tables, sweep, experiment, home, named=bool(table_names))
 
     with run.claim(experiment) as definition:
         describe_experiment(experiment)
-        records = run.open_records()
-        records.interrupt_running()
+        run.interrupt_running()
         mirror = Mirror(destination, run, definition, experiment)
-        state = State.INTERRUPTED
+        session, state = _Session(request, experiment, choices, run, mirror), State.INTERRUPTED
         try:
-            _train(experiment, run, request)
-            summary = summarise(experiment, records.all())
-            text = summary.model_dump_json(indent=2)
-            if not run.summary.exists() or run.summary.read_bytes() != text.encode():
-                replace_text(run.summary, text)  # Its time stamp is when the sweep ended.
-            state = State.COMPLETE
+            yield session
         except Exception:
             state = State.FAILED
             raise
         finally:
-            records.interrupt_running()
-            mirror.close(state)
-    describe_result(experiment, run, summary)
+            run.interrupt_running()
+            mirror.close(State.COMPLETE if session.has_summary else state)
     mirror.say_where()
-    return summary
-
-
-def _train(experiment: Experiment, run: Run, request: Request) -> None:
-    from orchestrator.campaign import Campaign  # Ray loads only now, with its settings in place.
-
-    Campaign(experiment, run, request).complete()

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from trainables.rounds import Assessment, Epoch, Link, RoundSpec, Setup
+from trainables.rounds import Assessment, Epoch, RoundSpec, Trained
 
 MAX_ATTEMPTS = 3
 
@@ -20,11 +20,11 @@ class Train:
 
 @dataclass(frozen=True)
 class Assess:
-    """Score a refitted chain, and publish its test predictions as `folder`."""
+    """Score a chain, or the fusion of several, and publish test predictions as any `folder`."""
 
-    setup: Setup
-    links: tuple[Link, ...]
-    folder: Path
+    chains: tuple[Trained, ...]
+    weights: tuple[float, ...]
+    folder: Path | None
 
 
 @dataclass(frozen=True)

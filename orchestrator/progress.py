@@ -21,7 +21,7 @@ console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 class Progress:
     def __init__(self, experiment: Experiment, records: list[ChainRecord]) -> None:
         self._experiment = experiment
-        self._announced = {record.name for record in records if record.state.is_final}
+        self._announced = {_attempt(record) for record in records if record.state.is_final}
         self._live = Live(console=console, transient=True, auto_refresh=False)
         self._printed_at = time.monotonic()
 
@@ -36,15 +36,18 @@ class Progress:
     def announce(self, records: list[ChainRecord]) -> None:
         """Print a line for each chain that has ended since the last call."""
         for record in records:
-            if record.state.is_final and record.name not in self._announced:
-                self._announced.add(record.name)
+            if record.state.is_final and _attempt(record) not in self._announced:
+                self._announced.add(_attempt(record))
                 console.print(self._outcome(record))
 
-    def show(self, records: list[ChainRecord], groups_up: int, left_s: float | None) -> None:
+    def show(
+        self, records: list[ChainRecord], status: list[str], groups_up: int, left_s: float | None
+    ) -> None:
         self.announce(records)
         running = [_activity(record) for record in records if record.state == State.RUNNING]
+        left = [] if left_s is None else [f"about {timedelta(seconds=round(left_s))} left"]
         lines = [
-            self._status(records, left_s),
+            "[synthetic] " * self._experiment.synthetic + ", ".join([*status, *left]),
             *(running if groups_up else ["waiting for workers"]),
         ]
         if console.is_terminal:
@@ -53,7 +56,7 @@ class Progress:
             self._printed_at = time.monotonic()
             console.print(" | ".join(lines))
 
-    def _status(self, records: list[ChainRecord], left_s: float | None) -> str:
+    def search_status(self, records: list[ChainRecord]) -> list[str]:
         experiment = self._experiment
         ended = Counter(r.state for r in records if r.state.is_final and not r.is_refit)
         parts = [f"trials {ended.total()}/{experiment.trials * len(experiment.splits)}"]
@@ -63,9 +66,7 @@ class Progress:
         if winners := [best for split in experiment.splits if (best := winner(records, split))]:
             score = fmean(best.score or 0 for best in winners)
             parts.append(f"best {experiment.data.description.metric} {score:.2f}")
-        if left_s is not None:
-            parts.append(f"about {timedelta(seconds=round(left_s))} left")
-        return ("[synthetic] " if experiment.synthetic else "") + ", ".join(parts)
+        return parts
 
     def _outcome(self, record: ChainRecord) -> str:
         parts = []
@@ -74,18 +75,23 @@ class Progress:
             parts += [f"{subset} {m[metric]:.2f}" for subset, m in record.assessment.final.items()]
         elif record.state == State.COMPLETE:
             scores = " > ".join(f"{round_.score:.2f}" for round_ in record.action_rounds)
-            parts.append(f"validation by cycle {scores}")
+            parts.append(f"validation {scores}" if record.row else f"validation by cycle {scores}")
         elif record.state == State.PRUNED:
             parts.append(f"validation {record.score:.2f}")
         if record.reason:
             parts.append(record.reason)
-        return f"{record.name} {record.state}: {'; '.join(parts)}"
+        return f"{record.title} {record.state}: {'; '.join(parts)}"
+
+
+def _attempt(record: ChainRecord) -> tuple[str, float]:
+    """A chain that failed before is announced again when it is tried again."""
+    return record.name, record.started_at
 
 
 def _activity(record: ChainRecord) -> str:
     running = [round_ for round_ in record.rounds if round_.state == State.RUNNING]
     if not running:
-        return f"{record.name}: {'predicting' if record.is_refit else 'between rounds'}"
+        return f"{record.title}: {'predicting' if record.is_refit else 'between rounds'}"
     round_ = running[0]
     epoch = f", epoch {round_.epochs[-1].number} done" if round_.epochs else ""
-    return f"{record.name}: {round_.step}{epoch}"
+    return f"{record.title}: {round_.step}{epoch}"

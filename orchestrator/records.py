@@ -1,6 +1,7 @@
-"""One JSON file for each trial and refit. Progress, the summary and MLflow all derive from them."""
+"""One JSON file for each chain. Progress, the summary, tables and MLflow all derive from them."""
 
 import time
+from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, Literal
@@ -46,8 +47,17 @@ class RoundRecord(Record):
     diagnostics: dict[str, float] = {}
 
 
-def chain_name(split: int, trial: int, seed: int) -> str:
-    return f"split{split}-trial{trial}" + (f"-refit{seed}" if seed else "")
+@dataclass(frozen=True)
+class RowName:
+    """Of a chain that varies a trial for a table. `key` hashes what it trains."""
+
+    key: str
+    label: str
+
+
+def chain_name(split: int, trial: int, seed: int, row: RowName | None = None) -> str:
+    variant = f"-row{row.key}" if row else ""
+    return f"split{split}-trial{trial}{variant}" + (f"-refit{seed}" if seed else "")
 
 
 class ChainRecord(Record):
@@ -57,6 +67,7 @@ class ChainRecord(Record):
     split: int
     trial: int
     seed: int
+    row: RowName | None = None
     settings: dict[str, Any]
     code_version: str
     reason: str | None = None
@@ -67,7 +78,12 @@ class ChainRecord(Record):
 
     @property
     def name(self) -> str:
-        return chain_name(self.split, self.trial, self.seed)
+        return chain_name(self.split, self.trial, self.seed, self.row)
+
+    @property
+    def title(self) -> str:
+        """The name for people."""
+        return f"{self.row.label} (split {self.split}, seed {self.seed})" if self.row else self.name
 
     @property
     def is_refit(self) -> bool:

@@ -17,7 +17,7 @@ def pending_refits(experiment: Experiment, run: Run, records: list[ChainRecord])
         if not seeds <= set(done):
             # Seeds are averaged, so a new one must not join refits that other code trained.
             current = {seed for seed, refit in done.items() if refit.code_version == code_version()}
-            plans += [_plan(experiment, best, seed) for seed in sorted(seeds - current)]
+            plans += [_plan(experiment, run, best, seed) for seed in sorted(seeds - current)]
     return plans
 
 
@@ -44,8 +44,9 @@ def _finished_refits(
     }
 
 
-def _plan(experiment: Experiment, best: ChainRecord, seed: int) -> Plan:
+def _plan(experiment: Experiment, run: Run, best: ChainRecord, seed: int) -> Plan:
     settings = experiment.defaults.updated({**best.settings, "cycles": best.best_cycle})
     stop_epochs = {r.step: r.kept_epoch for r in best.kept_rounds if r.kept_epoch is not None}
     setup = Setup(experiment.data, settings, seed, refit=True)
-    return Plan(setup, best.split, best.trial, stop_epochs=stop_epochs)
+    folder = run.predictions(best.split, seed)
+    return Plan(setup, best.split, best.trial, stop_epochs=stop_epochs, predictions=folder)

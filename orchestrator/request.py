@@ -15,7 +15,7 @@ from trainables.settings import ACTION, Settings
 
 @dataclass(frozen=True)
 class Request:
-    """The options of the sweep command."""
+    """The options of the sweep and ablate commands."""
 
     sweep: str
     data: Path | None = None
@@ -38,6 +38,7 @@ class Experiment:
     sweep: str
     dataset_name: str
     synthetic: bool
+    source: Path
     data: PreparedData
     defaults: Settings
     ranges: Ranges
@@ -64,13 +65,14 @@ def resolve(request: Request, sweep: Sweep[Any], home: Home) -> Experiment:
     else:
         folder = home.data(request.sweep, request.data)
         dataset_name = f"{request.sweep}-{folder.name}" if sweep.any_folder else request.sweep
-    data = prepare(sweep.dataset, folder, defaults, home.prepared)
+    data = prepare_for_search(sweep, folder, defaults, ranges, home)
 
     usual_trials = sweep.demo_trials if request.demo else sweep.trials
     return Experiment(
         sweep=request.sweep,
         dataset_name=dataset_name,
         synthetic=request.demo,
+        source=folder,
         data=data,
         defaults=defaults.updated({"annotations": _annotations(defaults, data)}),
         ranges=ranges,
@@ -78,6 +80,14 @@ def resolve(request: Request, sweep: Sweep[Any], home: Home) -> Experiment:
         trials=(request.trials or usual_trials) if ranges else 1,
         seeds=request.seeds,
     )
+
+
+def prepare_for_search(
+    sweep: Sweep[Any], folder: Path, settings: Settings, ranges: Ranges, home: Home
+) -> PreparedData:
+    """Each searched setting is at the top of its range, so that the data serves every trial."""
+    highest = settings.updated({name: values.high for name, values in ranges.items()})
+    return prepare(sweep.dataset, folder, highest, home.prepared)
 
 
 def _annotations(settings: Settings, data: PreparedData) -> list[str]:

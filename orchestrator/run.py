@@ -16,12 +16,20 @@ from orchestrator.records import Records
 from orchestrator.request import Experiment
 from orchestrator.store import RoundStore
 from trainables.errors import InputError
-from trainables.files import remove_drafts, replace_text, source_digest
+from trainables.files import draft_folder, remove_drafts, replace_text, source_digest
 from trainables.settings import as_text
 
 
 def code_version() -> str:
     return f"{__version__}+{source_digest()}"
+
+
+def keep_or_replace(path: Path, content: bytes) -> None:
+    """Write a result in one step. An unchanged one keeps its time stamp, which MLflow is told."""
+    if not path.exists() or path.read_bytes() != content:
+        with draft_folder(path.parent) as draft:
+            (draft / path.name).write_bytes(content)
+            (draft / path.name).replace(path)
 
 
 class Definition(BaseModel):
@@ -69,8 +77,17 @@ class Run:
     def summary(self) -> Path:
         return self.folder / "summary.json"
 
-    def open_records(self) -> Records:
-        return Records(self.folder / "chains")
+    @property
+    def ablations(self) -> Path:
+        return self.folder / "ablations"
+
+    def open_records(self, *, of_rows: bool = False) -> Records:
+        """The chains of tables' rows are kept apart, so that none can become a sweep's winner."""
+        return Records(self.folder / "chains" / "rows" if of_rows else self.folder / "chains")
+
+    def interrupt_running(self) -> None:
+        for of_rows in (False, True):
+            self.open_records(of_rows=of_rows).interrupt_running()
 
     def predictions(self, split: int, seed: int) -> Path:
         return self.folder / "predictions" / f"split{split}" / f"seed{seed}"
@@ -86,7 +103,8 @@ class Run:
                 f"Another process is running {self.name!r}. Wait for it, or use another --name."
             ) from None
         try:
-            for parent in (self.folder, self.store.folder, *self.folder.glob("predictions/*")):
+            outputs = [*self.folder.glob("predictions/*"), *self.ablations.glob("**/")]
+            for parent in (self.folder, self.store.folder, *outputs):
                 remove_drafts(parent)
             yield self._define(_definition_of(experiment))
         finally:

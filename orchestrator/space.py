@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any, Generic
 
+from orchestrator.ablation.tables import Table
 from trainables.data.prepared import Dataset, S
 from trainables.errors import InputError, unknown
 
@@ -47,7 +48,8 @@ class Sweep(Generic[S]):
     demo: Mapping[str, Any] = field(default_factory=dict)
     """The defaults that `--demo` changes."""
     demo_trials: int = 12
-    tables: tuple[Any, ...] = ()
+    tables: tuple[Table, ...] = ()
+    """What `ablate` makes."""
     any_folder: bool = False
     """Whether each data folder is a dataset of its own, with its own MLflow experiment."""
 

@@ -1,6 +1,7 @@
 """`summary.json`: a run's answer. docs/sweeps.md describes its fields."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from statistics import fmean, stdev
 from typing import Any, Literal
 
@@ -10,6 +11,7 @@ from orchestrator.errors import SweepError
 from orchestrator.records import ChainRecord, State, refits_of, winner
 from orchestrator.request import Experiment
 from trainables.errors import InputError
+from trainables.rounds import Assessment, Metrics
 
 
 class RefitScores(BaseModel):
@@ -45,14 +47,26 @@ class Summary(BaseModel):
     rounds: dict[str, int]
     validation: float
     test: float | None
+    refits: dict[str, RefitScores]
+    """Each seed's mean over the splits."""
     splits: list[SplitSummary]
+
+    @property
+    def subset(self) -> str:
+        """Where results are read: on test, unless its labels are private."""
+        return "test" if "test" in self.refits else "validation"
+
+    @property
+    def num_seeds(self) -> int:
+        return len(self.refits[self.subset].by_seed)
 
 
 def summarise(experiment: Experiment, records: list[ChainRecord]) -> Summary:
     states = Counter(record.state for record in records if not record.is_refit)
     reused = [r.reused for record in records for r in record.rounds if r.state == State.COMPLETE]
     splits = [_summarise_split(experiment, split, records) for split in experiment.splits]
-    tests = [split.test for split in splits if split.test is not None]
+    by_seed = zip(*(_assessments(experiment, s.split, records) for s in splits), strict=True)
+    refits = _refit_scores(experiment, [mean_assessment(of_seed) for of_seed in by_seed])
     return Summary(
         sweep=experiment.sweep,
         synthetic=experiment.synthetic,
@@ -62,9 +76,32 @@ def summarise(experiment: Experiment, records: list[ChainRecord]) -> Summary:
         trials={state: states[state] for state in State if state.is_final},
         rounds={"trained": reused.count(False), "reused": reused.count(True)},
         validation=fmean(split.validation for split in splits),
-        test=fmean(tests) if tests else None,
+        test=refits["test"].score if "test" in refits else None,
+        refits=refits,
         splits=splits,
     )
+
+
+def mean_assessment(assessments: Sequence[Assessment]) -> Assessment:
+    """The mean of each score that all of them have."""
+
+    def means(groups: Sequence[Mapping[str, Metrics]]) -> dict[str, Metrics]:
+        return {key: _mean([group[key] for group in groups]) for key in _shared(groups)}
+
+    baselines = [assessment.baselines for assessment in assessments]
+    return Assessment(
+        final=means([assessment.final for assessment in assessments]),
+        base=means([assessment.base for assessment in assessments]),
+        baselines={subset: means([b[subset] for b in baselines]) for subset in _shared(baselines)},
+    )
+
+
+def _mean(metrics: Sequence[Metrics]) -> Metrics:
+    return {name: fmean(own[name] for own in metrics) for name in _shared(metrics)}
+
+
+def _shared(mappings: Sequence[Mapping[str, object]]) -> list[str]:
+    return [key for key in mappings[0] if all(key in mapping for mapping in mappings)]
 
 
 def _summarise_split(
@@ -83,7 +120,7 @@ def _summarise_split(
     assert best.score is not None
     chosen = best.action_rounds[best.best_cycle]
     metrics = next(epoch.metrics for epoch in chosen.epochs if epoch.number == chosen.kept_epoch)
-    refits = _refit_scores(experiment, refits_of(best, records))
+    refits = _refit_scores(experiment, _assessments(experiment, split, records))
     return SplitSummary(
         split=split,
         trial=best.trial,
@@ -100,8 +137,13 @@ def _summarise_split(
     )
 
 
-def _refit_scores(experiment: Experiment, refits: dict[int, ChainRecord]) -> dict[str, RefitScores]:
-    assessments = []
+def _assessments(
+    experiment: Experiment, split: int, records: list[ChainRecord]
+) -> list[Assessment]:
+    """Those of the winner's refits, by seed."""
+    best = winner(records, split)
+    assert best
+    refits, assessments = refits_of(best, records), []
     for seed in range(1, experiment.seeds + 1):
         if not (assessment := refits[seed].assessment):
             raise SweepError(
@@ -109,16 +151,19 @@ def _refit_scores(experiment: Experiment, refits: dict[int, ChainRecord]) -> dic
                 "The same command tries it again."
             )
         assessments.append(assessment)
+    return assessments
 
-    metric, scores = experiment.data.description.metric, {}
-    for subset, names in assessments[0].final.items():
+
+def _refit_scores(experiment: Experiment, assessments: list[Assessment]) -> dict[str, RefitScores]:
+    metric, mean, scores = experiment.data.description.metric, mean_assessment(assessments), {}
+    for subset, metrics in mean.final.items():
         by_seed = [a.final[subset][metric] for a in assessments]
         scores[subset] = RefitScores(
-            score=fmean(by_seed),
+            score=metrics[metric],
             by_seed=by_seed,
             deviation=stdev(by_seed) if by_seed[1:] else None,
-            without_cycles=fmean(a.base[subset][metric] for a in assessments),
+            without_cycles=mean.base[subset][metric],
             baselines={name: m[metric] for name, m in assessments[0].baselines[subset].items()},
-            metrics={name: fmean(a.final[subset][name] for a in assessments) for name in names},
+            metrics=metrics,
         )
     return scores

@@ -1,6 +1,6 @@
 """`python -m orchestrator.sweep NAME`"""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Option
 
@@ -10,30 +10,20 @@ from orchestrator import options
 def sweep(
     name: options.Name,
     data: options.Data = None,
-    demo: Annotated[bool, Option("--demo", help="Use a small synthetic dataset.")] = False,
+    demo: options.Demo = False,
     home: options.HomeFolder = None,
-    run: Annotated[
-        str | None, Option("--name", metavar="RUN", help="The run to start or continue.")
-    ] = None,
+    run: options.RunName = None,
     trials: Annotated[int | None, Option(min=1, help="Trials for each split, in total.")] = None,
     time_budget: Annotated[
         str | None, Option(metavar="2h", help="Start no trial that would overrun this.")
     ] = None,
     seeds: Annotated[int, Option(min=1, help="Refits of the winner.")] = 3,
     assignments: options.Assignments = None,
-    parallel: Annotated[
-        int | None, Option(min=1, max=256, help="Worker groups. Default: as many as fit.")
-    ] = None,
-    workers: Annotated[int, Option(min=1, help="Data-parallel workers in each group.")] = 1,
-    gpus_per_worker: Annotated[
-        float | None, Option(help="0, a fraction or 1. Default: 1 if there are GPUs.")
-    ] = None,
-    preset: Annotated[
-        Literal["paper"] | None, Option(help="Train the paper's model, with no search.")
-    ] = None,
-    tracking_uri: Annotated[
-        str | None, Option(metavar="URI", help="Default: $MLFLOW_TRACKING_URI, HOME/mlflow.db.")
-    ] = None,
+    parallel: options.Parallel = None,
+    workers: options.Workers = 1,
+    gpus_per_worker: options.GpusPerWorker = None,
+    preset: options.Preset = None,
+    tracking_uri: options.TrackingUri = None,
 ) -> None:
     """Search loss weights, cycles and training settings, then refit and score the winner."""
     with options.exit_status():

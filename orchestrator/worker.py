@@ -1,6 +1,7 @@
 """What each Ray Train worker runs: pull a job, do it with the rest of its group, report back."""
 
 import traceback
+from pathlib import Path
 from typing import Any
 
 import ray
@@ -13,7 +14,7 @@ from orchestrator.store import RoundStore
 from trainables.errors import DivergedError
 from trainables.files import draft_folder, publish
 from trainables.rounds import Assessment
-from trainables.training.jobs import assess, train_round
+from trainables.training.jobs import assess, assess_fusion, train_round
 from trainables.training.loop import OnEpoch
 from trainables.training.team import Team
 
@@ -62,7 +63,14 @@ def _needs_restart(team: Team, error: Exception) -> bool:
 
 
 def _assess(job: Assess, team: Team) -> Assessment:
+    def into(folder: Path | None) -> Assessment:
+        if job.chains[1:]:
+            return assess_fusion(job.chains, job.weights, folder, team.device)
+        return assess(job.chains[0].setup, job.chains[0].links, folder, team.device)
+
+    if not job.folder:
+        return into(None)
     with draft_folder(job.folder.parent) as draft:
-        assessment = assess(job.setup, job.links, draft, team.device)
+        assessment = into(draft)
         publish(draft, job.folder)
     return assessment

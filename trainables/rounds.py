@@ -44,6 +44,14 @@ class Setup:
 
 
 @dataclass(frozen=True)
+class Trained:
+    """A finished chain, which can predict."""
+
+    setup: Setup
+    links: tuple[Link, ...]
+
+
+@dataclass(frozen=True)
 class RoundSpec:
     """Everything that determines a round.
 
@@ -95,3 +103,4 @@ class Assessment(BaseModel):
     base: dict[str, Metrics]
     baselines: dict[str, dict[str, Metrics]]
     """By subset, then by the baseline's name."""
+    fusion_weights: tuple[float, ...] = ()

@@ -2,12 +2,15 @@
 
 import json
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from orchestrator.cycle_rule import BASE
 from orchestrator.records import ChainRecord, Record, RoundRecord, State
 from orchestrator.summary import Summary
 from trainables.settings import as_text
+
+_ROWS = "ablations"
 
 
 class Point(NamedTuple):
@@ -32,22 +35,25 @@ class Entry:
     curves: list[Point] = field(default_factory=list)
     results: dict[str, float | None] = field(default_factory=dict)
     artifacts: dict[str, str] = field(default_factory=dict)
+    files: list[Path] = field(default_factory=list)
 
 
 def chain_entries(chain: ChainRecord, metric: str) -> list[Entry]:
-    """The run of a trial or refit, then those of its rounds."""
+    """The run of a trial or refit, then those of its rounds. A row's chain is a single run."""
     tags = {"code_version": chain.code_version}
+    kind = "ablation" if chain.row else "refit" if chain.is_refit else "trial"
+    bases = [round_ for round_ in chain.rounds if round_.step == BASE]
     entry = Entry(
-        path=(chain.name,),
-        name=chain.name,
+        path=(_ROWS, chain.name) if chain.row else (chain.name,),
+        name=chain.title,
         record=chain,
         params=as_text({**chain.settings, "seed": chain.seed}),
-        tags={**tags, "kind": "refit" if chain.is_refit else "trial", "reason": chain.reason or ""},
-        curves=[point for r in chain.rounds if r.step == BASE for point in _curves(r)],
+        tags={**tags, "kind": kind, "reason": chain.reason or ""},
+        curves=_curves(bases[0]) if len(bases) == 1 else [],  # A fusion's are its members'.
     )
     if chain.traceback:
         entry.artifacts["traceback.txt"] = chain.traceback
-    for round_ in chain.action_rounds:
+    for round_ in [] if chain.row else chain.action_rounds:
         if round_.score is not None and round_.ended_at:
             entry.curves.append(
                 Point("cycle_score", round_.score, round_.step.cycle, round_.ended_at)
@@ -59,7 +65,18 @@ def chain_entries(chain: ChainRecord, metric: str) -> list[Entry]:
             results[f"{subset}/without_cycles"] = chain.assessment.base[subset][metric]
     if chain.state != State.FAILED:
         entry.results = results
+    if chain.row:
+        entry.tags["key"] = ",".join(round_.key for round_ in bases)
+        return [entry]
     return [entry, *(_round_entry(entry, round_, tags) for round_ in chain.rounds)]
+
+
+def rows_entry(chains: list[ChainRecord]) -> Entry:
+    """The parent of all the chains that tables are made of, which would bury the trials."""
+    record = Record(started_at=min(chain.started_at for chain in chains))
+    if all(chain.ended_at for chain in chains):
+        record.state, record.ended_at = State.COMPLETE, max(c.ended_at or 0 for c in chains)
+    return Entry((_ROWS,), _ROWS, record, params={}, tags={"kind": "ablations"})
 
 
 def add_summary(entry: Entry, summary: Summary) -> None:

@@ -12,7 +12,7 @@ from orchestrator.request import Experiment
 from orchestrator.run import Definition, Run, code_version
 from orchestrator.summary import Summary
 from orchestrator.tracking.destination import Destination, without_credentials
-from orchestrator.tracking.entries import Entry, add_summary, chain_entries
+from orchestrator.tracking.entries import Entry, add_summary, chain_entries, rows_entry
 
 if TYPE_CHECKING:
     from orchestrator.tracking.writer import Writer
@@ -33,6 +33,8 @@ class Mirror:
         self._destination, self._definition = destination, definition
         self._metric = experiment.data.description.metric
         self._run, self._records = run, run.open_records()
+        self._rows = run.open_records(of_rows=True)
+        self._tables: list[Entry] = []
         self._records_before = self._records.all()
         self._final_state = State.INTERRUPTED
         self._sweep = Entry(
@@ -54,6 +56,10 @@ class Mirror:
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._loop, name="mlflow-mirror", daemon=True)
         self._thread.start()
+
+    def add(self, entries: list[Entry]) -> None:
+        """Deliver these too, each after its parent."""
+        self._tables = [*self._tables, *entries]
 
     def close(self, state: State) -> None:
         """Deliver the rest, for as long as MLflow keeps answering."""
@@ -104,9 +110,16 @@ class Mirror:
         # A command that trains nothing, perhaps for bad input, leaves an ended sweep as it was.
         if is_complete or records != self._records_before or not writer.has_ended(self._sweep):
             writer.write(self._sweep)
-        for record in records:
+
+        def write(entries: list[Entry]) -> None:
+            for entry in entries:
+                writer.write(entry)
+                self._active_at = time.monotonic()
+
+        if rows := self._rows.all():
+            write([rows_entry(rows)])
+        for record in [*records, *rows]:
             if self._written.get(record.name) is not record:
-                for entry in chain_entries(record, self._metric):
-                    writer.write(entry)
-                    self._active_at = time.monotonic()
+                write(chain_entries(record, self._metric))
                 self._written[record.name] = record
+        write(self._tables)

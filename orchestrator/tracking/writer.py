@@ -64,6 +64,8 @@ class Writer:
         self._log(entry, known)
         for name, text in entry.artifacts.items():
             self._client.log_text(known.run_id, text, name)
+        for path in entry.files:
+            self._client.log_artifact(known.run_id, str(path))
         if record.ended_at:
             self._client.set_terminated(known.run_id, status, _milliseconds(record.ended_at))
             self._client.set_tag(known.run_id, _WRITTEN, stamp, synchronous=True)

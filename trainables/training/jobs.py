@@ -1,15 +1,18 @@
-"""The two things that a worker group is asked to do."""
+"""The things that a worker group is asked to do."""
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import torch
 
-from trainables.rounds import Assessment, Link, Metrics, RoundResult, RoundSpec, Setup
+from trainables.rounds import Assessment, Link, Metrics, RoundResult, RoundSpec, Setup, Trained
 from trainables.tasks import open_task
-from trainables.tasks.base import Predict, Subset
+from trainables.tasks.base import Predict, Subset, Task
 from trainables.training.base_round import BaseLesson
 from trainables.training.cycle_round import CycleLesson
+from trainables.training.fusion import fit_weights, fused
 from trainables.training.loop import OnEpoch, fit
 from trainables.training.predictor import Predictor
 from trainables.training.team import Team
@@ -24,20 +27,52 @@ def train_round(spec: RoundSpec, folder: Path, team: Team, on_epoch: OnEpoch) ->
     return result
 
 
-def assess(setup: Setup, links: Sequence[Link], folder: Path, device: torch.device) -> Assessment:
-    """Write a chain's test predictions into `folder`, and score it beside simpler ways."""
+def assess(
+    setup: Setup, links: Sequence[Link], folder: Path | None, device: torch.device
+) -> Assessment:
+    """Write a chain's test predictions into `folder`, and score it beside simpler ways.
+
+    Without a folder, only the chain itself is scored.
+    """
     task = open_task(setup)
-    unseen: tuple[Subset, ...] = ("validation", "test")
-    subsets = [subset for subset in unseen if len(task.views(subset))]
-
-    def report(predict: Predict) -> dict[str, Metrics]:
-        return {subset: task.report(subset, predict) for subset in subsets}
-
     predict = Predictor(links, task, device).predict
-    final = report(predict)
-    task.write_predictions(predict, folder)
+    final = _report(task, predict)
+    if folder:
+        task.write_predictions(predict, folder)
     return Assessment(
         final=final,
-        base=report(Predictor(links[:1], task, device).predict) if links[1:] else final,
-        baselines={subset: task.baselines(subset) for subset in subsets},
+        base=_report(task, Predictor(links[:1], task, device).predict) if links[1:] else final,
+        baselines={subset: task.baselines(subset) for subset in _unseen(task) if folder},
     )
+
+
+def assess_fusion(
+    members: Sequence[Trained], weights: Sequence[float], folder: Path | None, device: torch.device
+) -> Assessment:
+    """Score refits together, and write their test predictions into `folder` if there is one.
+
+    Members that are not refits have not trained on the validation data, and fit the weights there.
+    """
+    task, *others = tasks = [open_task(member.setup) for member in members]
+    for subset in _unseen(task):
+        if not all(np.array_equal(task.views(subset), other.views(subset)) for other in others):
+            raise ValueError(f"the models to fuse have different {subset} samples")
+    models = [
+        Predictor(m.links, own, device).predict for m, own in zip(members, tasks, strict=True)
+    ]
+    if not task.refit:
+        weights = fit_weights(task, models)
+    final = _report(task, fused(models, weights))
+    if folder:
+        task.write_predictions(fused(models, weights), folder)
+    return Assessment(final=final, base=final, baselines={}, fusion_weights=tuple(weights))
+
+
+def _report(task: Task[Any], predict: Predict) -> dict[str, Metrics]:
+    return {subset: task.report(subset, predict) for subset in _unseen(task)}
+
+
+def _unseen(task: Task[Any]) -> list[Subset]:
+    """The subsets that have labels and were not trained on. Only refits meet test data."""
+    subsets: list[Subset] = ["validation", "test"] if task.refit else ["validation"]
+    return [subset for subset in subsets if len(task.views(subset))]

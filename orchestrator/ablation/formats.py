@@ -1,0 +1,86 @@
+"""A sheet as Markdown, CSV and LaTeX. No label or name can turn into markup or a formula."""
+
+import csv
+import io
+import re
+
+from orchestrator.ablation.sheet import Block, Sheet
+
+_LATEX = str.maketrans(
+    {
+        **{sign: f"\\{sign}" for sign in "&%$#_{}"},
+        **{sign: f"{{{sign}}}" for sign in "[]*"},  # After \\ they would be its arguments.
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "±": r"$\pm$",
+    }
+)
+
+
+def as_markdown(sheet: Sheet) -> str:
+    parts = [f"# {_markdown(sheet.title)}", *(f"**{_markdown(v)}**" for v in sheet.verdicts)]
+    for block in sheet.blocks:
+        head, *body = ([_markdown(text) for text in row] for row in block.grid())
+        rows = [head, [":--", *["--:"] * len(block.columns)], *body]
+        parts += [f"## {_markdown(block.title)}", "\n".join(f"| {' | '.join(r)} |" for r in rows)]
+    parts += [f"![Plot]({sheet.table.name}.png)", "## Notes"]
+    parts.append("\n".join(f"- {_markdown(note)}" for note in sheet.notes))
+    return "\n\n".join(parts) + "\n"
+
+
+def as_csv(sheet: Sheet) -> str:
+    """One line for each figure, with nothing rounded."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    names = ["block", "row", "kind", "column", "mean", "low", "high", "by_seed", "source"]
+    writer.writerow([*names, "synthetic"])
+    for block in sheet.blocks:
+        for line in block.lines:
+            for column in (column for column in block.columns if column in line.figures):
+                numbers: list[object] = ["", "", "", ""]
+                if figure := line.figures[column]:
+                    by_seed = list(figure.values) if line.kind == "ours" else ""
+                    numbers = [figure.mean, *(figure.interval or ("", "")), by_seed]
+                labels = map(_csv, (block.title, line.label, line.kind, column))
+                writer.writerow([*labels, *numbers, _csv(line.source), sheet.synthetic])
+    return text.getvalue()
+
+
+def as_latex(sheet: Sheet) -> str:
+    """A float for `\\input`."""
+    lines = [r"% Needs \usepackage{graphicx}.", r"\begin{table*}", r"\centering"]
+    lines.append(rf"\caption{{{_latex(' '.join([f'{sheet.title}.', *sheet.verdicts]))}}}")
+    for block in sheet.blocks:
+        lines += _tabular(block)
+    lines.append(rf"\parbox{{\linewidth}}{{\footnotesize {_latex(' '.join(sheet.notes))}}}")
+    return "\n".join([*lines, r"\end{table*}", ""])
+
+
+def _tabular(block: Block) -> list[str]:
+    head, *body = (" & ".join(map(_latex, row)) + r" \\" for row in block.grid())
+    return [
+        rf"{_latex(block.title)}\par\smallskip",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        rf"\begin{{tabular}}{{l{'r' * len(block.columns)}}}",
+        *[r"\hline", head, r"\hline", *body, r"\hline"],
+        r"\end{tabular}}\par\medskip",
+    ]
+
+
+def _markdown(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&#~$]", r"\\\g<0>", " ".join(text.split()))
+
+
+def _csv(text: str) -> str:
+    """Spreadsheets run a cell that starts like a formula, unless it starts with an apostrophe."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def _latex(text: str) -> str:
+    escaped = " ".join(text.split()).translate(_LATEX)
+    quoted = re.sub(r'"([^"]*)"', r"``\1''", escaped)
+    return re.sub(r"(?<!\S)-(?=\d)", "$-$", quoted)
