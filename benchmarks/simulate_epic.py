@@ -1,37 +1,40 @@
-"""Put simulated features beside real EK55 annotations, to time a sweep of the real size.
+"""Put simulated features beside real EPIC-KITCHENS annotations, to run a sweep of the real size.
 
-    python benchmarks/simulate_epic.py ANNOTATIONS OUT
+    python benchmarks/simulate_epic.py epic|epic100 ANNOTATIONS OUT [--feature-dim 32]
 
-The features are noisy codes of the true labels, so scores on them mean nothing.
+The features are noisy codes of the true labels, so a model's scores on them mean nothing.
 """
 
 import shutil
 from pathlib import Path
+from typing import Annotated, Literal
 
 import typer
 
+from trainables.datasets.rulstm import Epic55, Epic100
 from trainables.datasets.rulstm_demo import simulate_store
-from trainables.datasets.rulstm_files import read_actions, read_segments
-
-LISTS = {
-    "training.csv": True,
-    "validation.csv": True,
-    "test_seen.csv": False,
-    "test_unseen.csv": False,
-}
+from trainables.datasets.rulstm_folder import ACTIONS_FILE
+from trainables.settings import NextActionSettings
 
 
-def main(annotations: Path, out: Path, feature_dim: int = 1024) -> None:
+def main(
+    name: Literal["epic", "epic100"],
+    annotations: Path,
+    out: Path,
+    feature_dim: int = 1024,
+    context_s: float = 3.5,
+    modality: Annotated[list[str] | None, typer.Option(help="Repeatable. Default: rgb.")] = None,
+) -> None:
+    dataset = Epic55() if name == "epic" else Epic100()
     out.mkdir(parents=True)
-    for name in ("actions.csv", *LISTS):
-        shutil.copyfile(annotations / name, out / name)
-    actions = read_actions(out / "actions.csv")
-    segments = [
-        segment
-        for name, labelled in LISTS.items()
-        for segment in read_segments(out / name, actions, labelled=labelled)
-    ]
-    simulate_store(out / "rgb", segments, actions, feature_dim)
+    for file in dataset.text_files():
+        shutil.copyfile(annotations / file, out / file)
+    actions = dataset.read_actions(out / ACTIONS_FILE)
+    lists = dataset.read_lists(out, dataset.lists()[1], actions)
+    segments = [segment for samples in lists.values() for segment in samples.segments]
+    num_past_frames = NextActionSettings(context_s=max(3.5, context_s)).num_past_frames
+    for seed, store in enumerate(modality or ["rgb"], start=1):
+        simulate_store(out / store, segments, actions, feature_dim, seed, num_past_frames)
 
 
 if __name__ == "__main__":

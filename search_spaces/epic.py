@@ -1,4 +1,4 @@
-"""EPIC-KITCHENS-55: the next action, one second ahead, from RU-LSTM's features."""
+"""EPIC-KITCHENS-55: the next action, 2 s to 0.25 s ahead, from RU-LSTM's features."""
 
 from orchestrator.space import LogUniform, Sweep, Uniform
 from search_spaces._a_act import LOSS_WEIGHTS_AND_CYCLES, PAPER
@@ -14,6 +14,9 @@ SWEEP = Sweep(
         "learning_rate": LogUniform(5e-5, 5e-3),
         "weight_decay": LogUniform(1e-4, 0.3),
         "dropout": Uniform(0, 0.7),
+        "label_smoothing": Uniform(0, 0.4),
+        "class_weighting": Uniform(0, 0.3),  # Accuracy rewards the common classes.
+        "mixup": Uniform(0, 0.4),
     },
     trials=30,
     paper=PAPER,

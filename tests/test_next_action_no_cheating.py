@@ -9,12 +9,15 @@ from trainables.datasets.rulstm_files import read_actions, read_segments
 from trainables.datasets.rulstm_sampling import past_frames
 from trainables.datasets.rulstm_store import frame_key
 from trainables.tasks import open_task
+from trainables.tasks.next_action import rows_of, views_at
 from trainables.training.predictor import Predictor
 
 
 def validation_logits(folder, links):
+    """At each of the 8 horizons."""
     task = open_task(setup_of(folder))
-    return Predictor(links, task, CPU).predict(task.views("validation"))
+    predict, rows = Predictor(links, task, CPU).predict, rows_of(task.views("validation"))
+    return torch.stack([predict(views_at(rows, horizon)) for horizon in range(8)])
 
 
 def test_true_labels_observed_or_future_cannot_change_a_next_action_prediction(epic, tmp_path):
@@ -33,19 +36,21 @@ def test_true_labels_observed_or_future_cannot_change_a_next_action_prediction(e
     assert not torch.equal(refit_logits("c"), before)
 
 
-def test_frames_after_the_cut_cannot_change_a_next_action_prediction(epic, tmp_path):
+def test_frames_after_each_cut_cannot_change_a_next_action_prediction(epic, tmp_path):
     links, _ = train_chain(setup_of(epic, cycles=1), tmp_path / "rounds")
     actions = read_actions(epic / "actions.csv")
     segment = read_segments(epic / "validation.csv", actions, labelled=True)[-3]
-    cut = past_frames(np.array([segment.start]))[0, 10]
-    assert segment.start - cut >= 30
+    cuts = past_frames(np.array([segment.start]))[0, -8:]
+    assert (segment.start - cuts >= 7.5 * np.arange(8, 0, -1)).all()
 
     def logits_after_overwriting(first):
         with lmdb.open(str(epic / "rgb"), map_size=1 << 30) as store, store.begin(write=True) as t:
             for frame in range(first, segment.end + 300):
                 t.put(frame_key(segment.video, frame), np.full(16, 9, np.float32).tobytes())
-        return validation_logits(epic, links)[-3]
+        return validation_logits(epic, links)[:, -3]
 
-    before = validation_logits(epic, links)[-3]
-    assert torch.equal(logits_after_overwriting(cut + 1), before)
-    assert not torch.equal(logits_after_overwriting(cut), before)
+    before = validation_logits(epic, links)[:, -3]
+    for horizon in reversed(range(8)):
+        after = logits_after_overwriting(cuts[horizon] + 1)
+        unchanged = [torch.equal(*pair) for pair in zip(after, before, strict=True)]
+        assert unchanged == [other <= horizon for other in range(8)]

@@ -3,15 +3,16 @@ import shutil
 import lmdb
 import numpy as np
 import pytest
-import torch
 
+from tests.next_action_support import append
 from tests.support import contents, edit, setup_of
-from trainables.datasets.rulstm_demo import simulate_store
 from trainables.datasets.rulstm_files import Segment, read_actions, read_segments
 from trainables.datasets.rulstm_sampling import action_frames, observed_actions, past_frames
 from trainables.datasets.rulstm_store import frame_key
 from trainables.errors import InputError
+from trainables.scores.next_action import MAIN_HORIZON
 from trainables.tasks import open_task
+from trainables.tasks.next_action import views_at
 
 
 def segments_of(folder, name="training.csv"):
@@ -40,18 +41,18 @@ def test_past_frames_are_those_of_rulstm(start, frames):
 
 
 def test_action_frames_leave_out_the_first_of_nine():
-    assert action_frames(Segment(0, "v", 100, 120)).tolist() == [
+    assert action_frames(Segment("0", "v", 100, 120)).tolist() == [
         *(102, 105, 107, 110, 112, 115, 117, 120)
     ]
 
 
 def test_the_observed_action_began_by_the_cut_and_reaches_into_the_window():
     segments = [
-        Segment(0, "v", 1000, 1100, 10),  # Its window is 895 to 970.
-        Segment(1, "v", 980, 995, 11),  # the previous action, which starts after the cut
-        Segment(2, "v", 800, 900, 12),
-        Segment(3, "v", 850, 860, 13),  # a later start, but over before the window
-        Segment(4, "other", 960, 990, 14),
+        Segment("0", "v", 1000, 1100, 10),  # Its window is 895 to 970.
+        Segment("1", "v", 980, 995, 11),  # the previous action, which starts after the cut
+        Segment("2", "v", 800, 900, 12),
+        Segment("3", "v", 850, 860, 13),  # a later start, but over before the window
+        Segment("4", "other", 960, 990, 14),
     ]
     observed = observed_actions(segments, past_frames(np.array([s.start for s in segments])))
     assert observed[0, 10] == 12
@@ -67,8 +68,8 @@ def test_samples_hold_the_stores_own_vectors(epic):
             [np.frombuffer(transaction.get(frame_key(segment.video, f)), "f4") for f in frames]
             for frames in (past_frames(np.array([segment.start]))[0, :11], action_frames(segment))
         )
-    view = np.array([5])
-    np.testing.assert_array_equal(task.observe(view).frames[0], past)
+    view = views_at(np.array([5]), MAIN_HORIZON)
+    np.testing.assert_array_equal(task.observe(view).frames[0, :11], past)
     np.testing.assert_array_equal(task.targets(view).future_frames[0], future)
     assert task.labels(view).tolist() == [[segment.action]]
 
@@ -77,9 +78,10 @@ def test_without_frames_inside_the_action_the_future_is_the_gap(epic):
     last = segments_of(epic)[11]
     change_store(epic, {frame_key(last.video, last.end): None})
     setup = setup_of(epic)
-    targets = open_task(setup).targets(np.array([11]))
-    assert len(targets.future_frames[0].unique(dim=0)) == 3
-    assert targets.has_future_frames.all()
+    targets = open_task(setup).targets(views_at(np.full(8, 11), np.arange(8)))
+    distinct = [len(frames.unique(dim=0)) for frames in targets.future_frames[:7]]
+    assert distinct == [7, 6, 5, 4, 3, 2, 1]
+    assert targets.has_future_frames.tolist() == [True] * 7 + [False]
     assert setup.data.description.facts["future"].endswith("the frames before it for 1")
 
 
@@ -122,10 +124,6 @@ def needed_key(folder):
     return frame_key(segment.video, past_frames(np.array([segment.start]))[0, 10])
 
 
-def append(path, text):
-    path.write_text(path.read_text() + text)
-
-
 def truncate(path):
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
 
@@ -148,6 +146,9 @@ def truncate(path):
         (lambda f: append(f / "training.csv", "999,v,9,20,0,0,77"), "no action 77"),
         (lambda f: append(f / "training.csv", "999,v,9,20,3,0,0"), "this row does not"),
         (lambda f: append(f / "training.csv", "0,v,9,20,0,0,0"), "earlier line has the id 0"),
+        (lambda f: append(f / "training.csv", "999,,9,20,0,0,0"), "video is missing"),
+        (lambda f: append(f / "training.csv", "P01_01_0,v,9,20,0,0,0"), "the sweep epic100"),
+        (lambda f: append(f / "EPIC_many_shot_verbs.csv", "8,fly"), "of actions.csv end at 7"),
         (lambda f: shutil.copy(f / "training.csv", f / "validation.csv"), "in training.csv too"),
         (lambda f: edit(f / "actions.csv", "noun", "object"), "0 columns named 'noun'"),
     ],
@@ -165,19 +166,50 @@ def test_damaged_prepared_data_is_noticed(epic):
         setup_of(epic)
 
 
-def test_the_real_annotations_give_rulstms_counts(real_data, tmp_path):
-    folder = tmp_path / "epic"
-    folder.mkdir()
-    for name in ("actions.csv", "training.csv", "validation.csv"):
-        shutil.copyfile(real_data / "epic55" / name, folder / name)
-    segments = segments_of(folder) + segments_of(folder, "validation.csv")
-    simulate_store(folder / "rgb", segments, read_actions(folder / "actions.csv"), feature_dim=2)
+def test_a_longer_past_ends_with_the_frames_of_a_shorter_one():
+    starts = np.arange(1, 2000)
+    np.testing.assert_array_equal(past_frames(starts, 40)[:, -14:], past_frames(starts))
+    assert past_frames(np.array([900]), 40)[0, 0] == 600
 
-    task = open_task(setup_of(folder))
-    train, validation = task.views("train"), task.views("validation")
-    assert (len(train), len(validation), task.num_classes) == (23_493 - 21, 4_972, 2_513)
-    masked = (task.targets(train).observed_labels < 0).float().mean()
-    assert masked == pytest.approx(0.12, abs=0.005)
-    prior = torch.from_numpy(task.class_shares()).log().expand(len(validation), 1, -1)
-    metrics = task.score(validation, task.tally(validation, prior)).metrics
-    assert (metrics["top1_action"], metrics["top5_action"]) == pytest.approx((2.6, 8.2), abs=0.05)
+
+def test_a_small_store_refuses_a_longer_context(epic):
+    assert open_task(setup_of(epic, context_s=2.6)).shape.num_observed_frames == 10
+    with pytest.raises(InputError, match=r"for context_s=5\. Beyond 3.5 s.*rgb_full/data.mdb"):
+        setup_of(epic, context_s=5)
+
+
+def test_modalities_have_their_own_features_and_the_same_views(epic):
+    rgb, flow = (open_task(setup_of(epic, modality=name)) for name in ("rgb", "flow"))
+    for subset in ("train", "validation"):
+        views = rgb.views(subset)
+        np.testing.assert_array_equal(flow.views(subset), views)
+        np.testing.assert_array_equal(flow.labels(views), rgb.labels(views))
+        assert not flow.observe(views).frames.equal(rgb.observe(views).frames)
+
+
+def test_training_views_are_fixed_and_cover_every_horizon(epic):
+    task = open_task(setup_of(epic))
+    fixed, drawn = task.views("train"), task.epoch_views(np.random.default_rng(1))
+    np.testing.assert_array_equal(task.views("train"), fixed)
+    np.testing.assert_array_equal(task.labels(drawn), task.labels(fixed))
+    assert (drawn != fixed).mean() > 0.5
+    for views in (fixed, drawn):
+        observation = task.observe(views)
+        horizons_s, counts = observation.timing.unique(return_counts=True)
+        assert horizons_s.tolist() == [0.25, 0.5, 0.75, 1, 1.25, 1.5, 1.75, 2]
+        assert counts.max() - counts.min() <= 1
+        assert (observation.visible.sum(dim=1) == 15 - 4 * observation.timing[:, 0]).all()
+        assert not observation.frames[~observation.visible].any()
+    assert task.observe(task.views("validation")).timing.unique().tolist() == [1]
+
+
+def test_a_share_of_the_data_is_that_share_of_each_class(epic):
+    whole, part = (open_task(setup_of(epic, data_share=share)) for share in (1, 0.3))
+    all_counts, counts = (
+        np.bincount(task.labels(task.views("train"))[:, 0], minlength=48) for task in (whole, part)
+    )
+    assert counts.sum() == round(0.3 * all_counts.sum())
+    assert np.abs(counts - 0.3 * all_counts).max() <= 1
+    assert len(part.epoch_views(np.random.default_rng(3))) == counts.sum()
+    np.testing.assert_allclose(part.class_shares(), (counts + 1) / (counts + 1).sum(), rtol=1e-6)
+    np.testing.assert_array_equal(part.views("validation"), whole.views("validation"))

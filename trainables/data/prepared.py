@@ -1,12 +1,14 @@
 """Converting a user's data folder to Arrow once, and finding the result again."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from trainables.data.downloads import Download
 from trainables.errors import InputError
 from trainables.files import (
     digest,
@@ -89,6 +91,10 @@ class Dataset(ABC, Generic[S]):
     def rate(self, folder: Path, settings: S, predictions: Path) -> list[Rating]:
         """Score prediction files against the labels in `folder`, which may lack features."""
         raise InputError("This dataset has no format for prediction files.")
+
+    def downloads(self, folder: Path, settings: S) -> Sequence[Download]:
+        """What `--download` fetches, unless `folder` has it. By default nothing is public."""
+        raise InputError(f"This dataset has no public download. {self.how_to_get}")
 
     def missing(self, path: Path) -> InputError:
         return InputError(

@@ -1,6 +1,6 @@
 """RU-LSTM's LMDB feature stores: one float32 vector for each frame of each video."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,7 +10,14 @@ import numpy as np
 from trainables.data.arrow import Floats
 from trainables.errors import InputError
 
+STORE_FILE = "data.mdb"
+
 _BLOCK_FRAMES = 4096
+
+
+def egtea_store(split: int, modality: str) -> str:
+    """The features of a network that was trained on this split's training list."""
+    return f"TSN-C_3_egtea_action_CE_s{split}_{modality}_model_best_fcfull_hd"
 
 
 def frame_key(video: str, frame: int) -> bytes:
@@ -50,7 +57,7 @@ def open_store(folder: Path) -> Iterator[FeatureStore]:
         with lmdb.open(str(folder), readonly=True, lock=False) as environment:
             # Reading past the end of a half-downloaded store would kill the process (SIGBUS).
             needed = (environment.info()["last_pgno"] + 1) * environment.stat()["psize"]
-            if (size := (folder / "data.mdb").stat().st_size) < needed:
+            if (size := (folder / STORE_FILE).stat().st_size) < needed:
                 raise _damaged(folder, f"it ends after {size:,} of {needed:,} bytes")
             with environment.begin(buffers=True) as transaction:
                 yield FeatureStore(folder, transaction)
@@ -58,5 +65,18 @@ def open_store(folder: Path) -> Iterator[FeatureStore]:
         raise _damaged(folder, str(error).removeprefix(f"{folder}: ")) from None
 
 
+def read_frames(keys_by_store: Mapping[Path, Sequence[bytes]]) -> Iterator[Floats]:
+    """The vectors of keys that exist, in blocks, one store after another."""
+    lengths: dict[int, Path] = {}
+    for folder, keys in keys_by_store.items():
+        with open_store(folder) as store:
+            for block in store.read(keys):
+                lengths.setdefault(block.shape[1], folder)
+                if len(lengths) > 1:
+                    found = " and ".join(f"{size} in {path}" for size, path in lengths.items())
+                    raise InputError(f"A frame's features number {found}. Use stores of one kind.")
+                yield block
+
+
 def _damaged(folder: Path, problem: str) -> InputError:
-    return InputError(f"{folder / 'data.mdb'} is damaged: {problem}. Download or extract it again.")
+    return InputError(f"{folder / STORE_FILE} is damaged: {problem}. Download or extract it again.")

@@ -1,9 +1,20 @@
 """The settings of the next-action task."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from trainables.settings.base import Settings
+
+STEP_S = 0.25
+"""The time between observed frames, and between horizons."""
 
 
 class NextActionSettings(Settings):
     modality: Literal["rgb", "flow", "obj"] = "rgb"
+    context_s: Annotated[float, Field(ge=2, le=60)] = 3.5
+
+    @property
+    def num_past_frames(self) -> int:
+        """The frames from `context_s` before the action to one step before it."""
+        return round(self.context_s / STEP_S)

@@ -1,120 +1,200 @@
-"""Anticipating the next action, one second before it starts."""
+"""Anticipating the next action, from two seconds to a quarter of a second before it starts."""
 
+import json
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from trainables.data import next_action as stored
 from trainables.data.arrow import Floats, Integers, MappedArray, read_table
 from trainables.data.prepared import FRAMES_FILE, PreparedData
+from trainables.errors import InputError
 from trainables.rounds import Metrics, Score
+from trainables.scores import next_action as scores
+from trainables.scores.challenge import Batch, write_challenge, write_zip
+from trainables.scores.next_action import HORIZONS_S, MAIN_HORIZON, Tallies, Truth
+from trainables.scores.vocabulary import KINDS, PARTS, Vocabulary
 from trainables.settings import NextActionSettings
-from trainables.tasks.base import Predict, Subset, Task, Views, in_batches, shares
-from trainables.tasks.challenge import write_challenge
-from trainables.tasks.vocabulary import Vocabulary
+from trainables.tasks.base import (
+    Predict,
+    Subset,
+    Task,
+    Views,
+    in_batches,
+    proportional_part,
+    shares,
+)
+from trainables.tasks.next_action_nearest import NearestClips
 from trainables.tensors import Observation, Shape, Targets
 
-HORIZON_S = 1.0
-NUM_OBSERVED_FRAMES = 11  # of a sample's 14; the last three lie between the cut and the action
-METRICS = [f"top{k}_{kind}" for kind in ("verb", "noun", "action") for k in (1, 5)]
+SUBMISSION_FILE = "submission.zip"
+
+
+def views_at(rows: Integers, horizons: Integers | int) -> Views:
+    """A view is a row of the split's table, seen from one of `HORIZONS_S`, given by position."""
+    return rows * len(HORIZONS_S) + horizons
+
+
+def rows_of(views: Views) -> Integers:
+    return views // len(HORIZONS_S)
 
 
 class NextAction(Task[NextActionSettings]):
-    """A view is a row number in all subsets' tables, laid end to end, with training first."""
+    """Training cuts each sample at any horizon. Validation, selection and files use 1 s."""
 
     def __init__(self, data: PreparedData, settings: NextActionSettings, refit: bool) -> None:
         super().__init__(data, settings, refit)
+        split = data.description.splits[0] if settings.split is None else settings.split
         self.frames = MappedArray(data.folder / FRAMES_FILE)
-        self._test_subsets = sorted(path.stem for path in data.folder.glob("test_*.arrow"))
-        tables = {
-            subset: read_table(data.folder / f"{subset}.arrow")
-            for subset in ("train", "validation", *self._test_subsets)
-        }
-        self._train = tables["train"]
-        self._ids, self._actions, self._past = (
-            np.concatenate([table[column] for table in tables.values()])
-            for column in ("id", "action", "past")
+        self._table = read_table(data.folder / stored.samples_file(split))
+        self._past = self._table["past"][:, -settings.num_past_frames :]
+        if self._past.shape[1] < settings.num_past_frames:
+            raise InputError(
+                f"The data was prepared for less context than context_s={settings.context_s:g}. "
+                "Prepare it with that setting."
+            )
+        self._has_past = self._past[:, 0] != stored.NO_FRAME
+        self._subsets = self._table["subset"].astype(str)
+        self._subsets = np.where(
+            self._subsets == stored.HELD_OUT,
+            stored.TRAIN if refit else stored.VALIDATION,
+            self._subsets,
         )
-        self._subsets = np.repeat(list(tables), [len(table["id"]) for table in tables.values()])
-        self._has_past = self._past[:, 0] >= 0
-        self._vocabulary = Vocabulary(data.description.annotations)
+        training = self._rows(stored.TRAIN)
+        actions = self._table["action"][training]
+        self._training = training[proportional_part(actions, settings.data_share)]
+        annotations = data.description.annotations
+        self._vocabulary = Vocabulary(*(annotations[part].of_action for part in PARTS))
 
     @property
     def shape(self) -> Shape:
         return Shape(
             feature_dim=self.frames.row_shape[0],
             timing_dim=1,
-            num_observed_frames=NUM_OBSERVED_FRAMES,
-            num_future_frames=self._train["future"].shape[1],
+            num_observed_frames=self._past.shape[1],
+            num_future_frames=self._table["future"].shape[1],
             num_observed_labels=1,
             num_future_labels=1,
             num_classes=self.num_classes,
         )
 
     def views(self, subset: Subset) -> Views:
-        # Test labels are private, so no row is in "test". The validation list is never trained on.
-        return np.flatnonzero((self._subsets == subset) & self._has_past)
+        if subset == stored.TRAIN:
+            return self.epoch_views(np.random.default_rng(0))
+        return views_at(self._rows(subset), MAIN_HORIZON)
+
+    def epoch_views(self, rng: np.random.Generator) -> Views:
+        """Each training sample once, with the horizons in equal shares."""
+        return views_at(self._training, rng.permutation(len(self._training)) % len(HORIZONS_S))
 
     def observe(self, views: Views) -> Observation:
-        frames = self.frames[self._past[views, :NUM_OBSERVED_FRAMES]]
-        return Observation(
-            torch.from_numpy(frames),
-            torch.full((len(views), 1), HORIZON_S),
-            torch.ones(frames.shape[:2], dtype=torch.bool),
-        )
+        past = self._past[rows_of(views)]
+        visible = np.arange(-past.shape[1], 0) <= _cuts(views)[:, None]
+        frames = np.zeros((*past.shape, *self.frames.row_shape), np.float32)
+        frames[visible] = self.frames[past[visible]]
+        horizons_s = np.array(HORIZONS_S, np.float32)[_cuts(views), None]
+        return Observation(*map(torch.from_numpy, (frames, horizons_s, visible)))
 
     def labels(self, views: Views) -> Integers:
-        return self._actions[views, None]
+        return np.asarray(self._table["action"][rows_of(views), None])
 
     def targets(self, views: Views) -> Targets:
-        inside = self._train["future"][views]
-        has_inside = inside[:, 0] >= 0
-        past = self._past[views]
-        stretch = np.linspace(NUM_OBSERVED_FRAMES, past.shape[1], inside.shape[1], endpoint=False)
-        gap = past[:, stretch.astype(int)]
-        has_gap = past[:, -1] != past[:, NUM_OBSERVED_FRAMES - 1]
-        observed = self._train["observed_action"][views, NUM_OBSERVED_FRAMES - 1]
+        rows, cuts = rows_of(views), _cuts(views)
+        inside = self._table["future"][rows]
+        has_inside = inside[:, 0] != stored.NO_FRAME
+        # The frames between the cut and the action, stretched to as many as those inside it.
+        steps = np.linspace(cuts + 1, 0, inside.shape[1], endpoint=False, axis=1)
+        gap = self._past[rows[:, None], np.minimum(np.floor(steps).astype(int), -1)]
+        has_gap = self._past[rows, -1] != self._past[rows, cuts]
         return Targets(
             future_labels=torch.from_numpy(self.labels(views)),
             future_weights=torch.from_numpy(self.class_weights[self.labels(views)]),
-            observed_labels=torch.from_numpy(observed[:, None]),
+            observed_labels=torch.from_numpy(self._table["observed_action"][rows, cuts, None]),
             future_frames=torch.from_numpy(self.frames[np.where(has_inside[:, None], inside, gap)]),
             has_future_frames=torch.from_numpy(has_inside | has_gap),
         )
 
     def class_shares(self) -> Floats:
-        return shares(self._actions[self.views("train")], self.num_classes)
+        return shares(self._table["action"][self._training], self.num_classes)
+
+    def tally(self, views: Views, logits: Tensor) -> Integers:
+        return self._tally(rows_of(views), self._scores(logits))
+
+    def score(self, views: Views, tallies: Integers) -> Score:
+        return scores.score(*self._scored(views, tallies), self.data.description.metric)
+
+    def report(self, subset: Subset, predict: Predict) -> Metrics:
+        by_horizon = []
+        for horizon in range(len(HORIZONS_S)):
+            views = views_at(rows_of(self.views(subset)), horizon)
+            batches = [self.tally(batch, predict(batch)) for batch in in_batches(views)]
+            truth, tallies = self._scored(views, np.concatenate(batches))
+            by_horizon.append(tallies)
+        return scores.over_horizons(truth, by_horizon, self.data.description.metric)
 
     def baselines(self, subset: Subset) -> dict[str, Metrics]:
         prior = torch.from_numpy(self.class_shares()).log()
-        return {"class_prior": self.report(subset, lambda views: prior.expand(len(views), 1, -1))}
-
-    def tally(self, views: Views, logits: Tensor) -> Integers:
-        truths = self._vocabulary.labels(torch.from_numpy(self.labels(views)))
-        hits = []
-        for kind, scores in self._vocabulary.scores(logits[:, 0]).items():
-            ranked = scores.topk(min(5, scores.shape[1])).indices == truths[kind]
-            hits += [ranked[:, 0], ranked.any(dim=1)]
-        return torch.stack(hits, dim=1).long().numpy()
-
-    def score(self, views: Views, tallies: Integers) -> Score:
-        percent = dict(zip(METRICS, 100.0 * tallies.T, strict=True))
-        contributions = percent[self.data.description.metric]
-        metrics = {name: hits.mean() for name, hits in percent.items()}
-        return Score(
-            value=contributions.mean(),
-            metrics={**metrics, "samples": len(views)},
-            contributions=contributions.tolist(),
-        )
+        nearest = NearestClips(self, views_at(self._training, MAIN_HORIZON))
+        return {
+            "class_prior": self.report(subset, lambda views: prior.expand(len(views), 1, -1)),
+            "nearest_clips": self.report(subset, nearest.predict),
+        }
 
     def write_predictions(self, predict: Predict, folder: Path) -> None:
-        for subset in self._test_subsets:
-            rows = np.flatnonzero(self._subsets == subset)
-            batches = (
-                (self._ids[views], predict(views)[:, 0])
-                for views in in_batches(rows[self._has_past[rows]])
-            )
-            discarded_ids = self._ids[rows[~self._has_past[rows]]]
-            path = folder / f"{subset.removeprefix('test_')}.json"
-            write_challenge(path, batches, discarded_ids, self._vocabulary)
+        """One file for each test list, and a zip of those that a challenge server scores."""
+        private = []
+        for subset in np.unique(self._subsets).tolist():
+            if subset not in (stored.TRAIN, stored.VALIDATION):
+                path = folder / f"{subset.removeprefix(stored.PRIVATE)}.json"
+                self.write_subset(subset, predict, path)
+                private += [path] if subset.startswith(stored.PRIVATE) else []
+        if private:
+            write_zip(folder / SUBMISSION_FILE, private)
+
+    def write_subset(self, subset: str, predict: Predict, path: Path) -> None:
+        """A challenge file with every id of a subset. Discarded samples get zeros."""
+
+        def batches() -> Iterator[Batch]:
+            for rows in in_batches(self._rows(subset)):
+                yield self._table["id"][rows], self._scores(predict(views_at(rows, MAIN_HORIZON)))
+            discarded = self._discarded(subset)
+            yield self._table["id"][discarded], self._vocabulary.zeros(len(discarded))
+
+        header = json.loads((self.data.folder / stored.HEADER_FILE).read_bytes())
+        write_challenge(path, header, batches(), self._vocabulary)
+
+    def _rows(self, subset: str) -> Integers:
+        return np.flatnonzero((self._subsets == subset) & self._has_past)
+
+    def _discarded(self, subset: str) -> Integers:
+        return np.flatnonzero((self._subsets == subset) & ~self._has_past)
+
+    def _scores(self, logits: Tensor) -> dict[str, Floats]:
+        return self._vocabulary.scores(logits[:, 0].numpy(force=True))
+
+    def _tally(self, rows: Integers, by_kind: dict[str, Floats]) -> Integers:
+        labels = self._vocabulary.labels(self._table["action"][rows])
+        return np.stack([scores.tally(by_kind[kind], labels[kind]) for kind in KINDS], axis=1)
+
+    def _scored(self, views: Views, tallies: Integers) -> tuple[Truth, Tallies]:
+        """Adds the discarded samples of the views' subset, if its protocol scores them."""
+        rows = rows_of(views)
+        discarded = self._discarded(self._subsets[rows[0]])
+        discarded = discarded[self._table["scored"][discarded]]
+        blank = self._tally(discarded, self._vocabulary.zeros(len(discarded)))
+        rows, tallies = np.concatenate([rows, discarded]), np.concatenate([tallies, blank])
+        groups = {
+            name.removeprefix(stored.GROUP): column[rows]
+            for name, column in self._table.items()
+            if name.startswith(stored.GROUP)
+        }
+        truth = Truth(self._vocabulary.labels(self._table["action"][rows]), groups)
+        return truth, dict(zip(KINDS, tallies.swapaxes(0, 1), strict=True))
+
+
+def _cuts(views: Views) -> Integers:
+    """The last visible frame, counted from the end: -8 at 2 s, and -1 at 0.25 s."""
+    return np.asarray(views % len(HORIZONS_S) - len(HORIZONS_S))
