@@ -55,7 +55,9 @@ def _describe_refits(refits: dict[str, RefitScores]) -> None:
         selected = " as selected on it" if subset == "validation" else ""
         say("", f"{subset}, refitted{selected}: {_scores(scores)}")
         say("", f"  baselines: {_baselines(scores.baselines)}")
-        say("", "  " + " ".join(f"{name}={value:.4g}" for name, value in scores.metrics.items()))
+        # Those with a slash repeat the others under further conditions, and are in the summary.
+        main = {name: value for name, value in scores.metrics.items() if "/" not in name}
+        say("", "  " + " ".join(f"{name}={value:.4g}" for name, value in main.items()))
 
 
 def _scores(scores: RefitScores) -> str:

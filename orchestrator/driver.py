@@ -84,7 +84,9 @@ class _Session:
         except (FileNotFoundError, ValidationError):  # The record gives it again.
             return None
         wanted = self.experiment.trials * len(self.experiment.splits) if self.request.trials else 0
-        self.has_summary = sum(summary.trials.values()) >= wanted
+        assessed = {record.name for record in self.run.open_records().all() if record.assessment}
+        is_intact = all(name in assessed for names in summary.refit_names for name in names)
+        self.has_summary = is_intact and sum(summary.trials.values()) >= wanted
         return summary if self.has_summary else None
 
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from orchestrator.errors import SweepError
-from orchestrator.records import ChainRecord, State, refits_of, winner
+from orchestrator.records import ChainRecord, State, chain_name, refits_of, winner
 from orchestrator.request import Experiment
 from trainables.errors import InputError
 from trainables.rounds import Assessment, Metrics
@@ -59,6 +59,12 @@ class Summary(BaseModel):
     @property
     def num_seeds(self) -> int:
         return len(self.refits[self.subset].by_seed)
+
+    @property
+    def refit_names(self) -> list[list[str]]:
+        """The chains that it describes, by split and then by seed."""
+        seeds = range(1, self.num_seeds + 1)
+        return [[chain_name(s.split, s.trial, seed) for seed in seeds] for s in self.splits]
 
 
 def summarise(experiment: Experiment, records: list[ChainRecord]) -> Summary:

@@ -1,18 +1,17 @@
-"""The orchestrator in a plain event loop, with real training in a thread as its worker group."""
+"""Chains, their shared rounds and their workers' failures, without Ray."""
 
 import asyncio
-from itertools import count
 
 import pytest
 
 from orchestrator.actor import Orchestrator
 from orchestrator.chain import Plan
 from orchestrator.jobs import MAX_ATTEMPTS, Failure
-from orchestrator.milestones import BaseFinished, Ended, Rung
+from orchestrator.milestones import BaseFinished, Rung
 from orchestrator.records import State
 from orchestrator.run import Run
-from orchestrator.worker import perform
-from tests.support import ALONE, setup_of
+from tests.support import setup_of
+from tests.without_ray import follow, orchestrate
 
 
 @pytest.fixture
@@ -25,70 +24,42 @@ def plan_of(folder, trial=0, **changes):
     return Plan(setup_of(folder, **settings), split=1, trial=trial, rungs=(1,))
 
 
-async def work(actor, run, done):
-    loop = asyncio.get_running_loop()
-
-    def report(epoch):
-        return asyncio.run_coroutine_threadsafe(actor.report(0, epoch), loop).result()
-
-    while (job := await actor.next_job(0)) != "exit":
-        if job != "wait":
-            done.append(str(job.spec.step))
-            await actor.finish(0, await asyncio.to_thread(perform, job, run.store, ALONE, report))
-
-
-async def follow(actor, plan, stop_at=Ended):
-    for index in count():
-        if isinstance(await actor.advance(plan, index), stop_at | Ended):
-            break
-    return await actor.conclude(plan.name)
-
-
-def orchestrate(run, *plans, stop_at=Ended):
-    """The plans' records, and the steps that were trained for them."""
-
-    async def main():
-        actor, done = Orchestrator(run), []
-        async with asyncio.timeout(60), asyncio.TaskGroup() as tasks:
-            tasks.create_task(work(actor, run, done))
-            records = await asyncio.gather(*(follow(actor, plan, stop_at) for plan in plans))
-            await actor.close()
-        return records, done
-
-    return asyncio.run(main())
+def steps_of(run, *plans, **options):
+    records, trained = orchestrate(run, *plans, **options)
+    return records, [str(spec.step) for spec in trained]
 
 
 def test_one_more_cycle_costs_one_more_cycle(epic, run):
-    [first], trained = orchestrate(run, plan_of(epic))
+    [first], trained = steps_of(run, plan_of(epic))
     assert trained == ["base", "cycle 1 effect", "cycle 1 action"]
-    [second], trained = orchestrate(run, plan_of(epic, trial=1, cycles=2))
+    [second], trained = steps_of(run, plan_of(epic, trial=1, cycles=2))
     assert trained == ["cycle 2 effect", "cycle 2 action"]
     assert [round_.reused for round_ in second.rounds] == [True] * 3 + [False] * 2
     assert [r.epochs for r in second.rounds[:3]] == [r.epochs for r in first.rounds]
 
 
 def test_chains_that_run_together_train_a_shared_round_once(epic, run):
-    records, trained = orchestrate(run, plan_of(epic), plan_of(epic, trial=1))
+    records, trained = steps_of(run, plan_of(epic), plan_of(epic, trial=1))
     assert len(trained) == 3
     assert records[0].score == records[1].score
 
 
 def test_a_plateau_stops_the_cycles_and_the_best_is_kept(epic, run):
     plan = plan_of(epic, cycles=4, patience=2, min_delta=0, cycle_learning_rate=1e-12)
-    [record], trained = orchestrate(run, plan)
+    [record], trained = steps_of(run, plan)
     assert trained[-1] == "cycle 2 action"
     assert (record.best_cycle, record.score) == (0, record.rounds[0].score)
 
 
 def test_a_pruned_round_never_takes_the_finished_key(epic, run):
-    [record], _ = orchestrate(run, plan_of(epic), stop_at=Rung)
+    [record], _ = steps_of(run, plan_of(epic), stop_at=Rung)
     assert record.state == record.rounds[0].state == State.PRUNED
     assert len(record.rounds[0].epochs) == 1
     assert not list(run.store.folder.iterdir())
 
 
 def test_a_trial_that_is_denied_cycles_is_complete(epic, run):
-    [record], trained = orchestrate(run, plan_of(epic), stop_at=BaseFinished)
+    [record], trained = steps_of(run, plan_of(epic), stop_at=BaseFinished)
     assert (record.state, record.best_cycle, trained) == (State.COMPLETE, 0, ["base"])
     assert run.open_records().all() == [record]
 

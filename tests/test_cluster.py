@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -32,8 +33,11 @@ from trainables.rounds import WEIGHTS_FILE
 from trainables.scores import moc
 
 
-@pytest.mark.parametrize("options", ["", "--working-dir ."])
-def test_the_exact_job_command(head, options, tmp_path):
+@pytest.mark.parametrize(
+    ("options", "arguments", "trials"),
+    [("", "", 30), ("--working-dir .", "--trials 2 --seeds 1", 2)],
+)
+def test_the_exact_job_command(head, options, arguments, trials, tmp_path):
     shutil.rmtree(head.home, ignore_errors=True)
     (data := head.home / "data" / "epic").mkdir(parents=True)
     rulstm_demo.write_demo(data, actions_per_video=2, feature_dim=8)
@@ -41,14 +45,15 @@ def test_the_exact_job_command(head, options, tmp_path):
         shutil.copytree(ROOT / package, tmp_path / package, ignore=lambda *_: ["__pycache__"])
     (tmp_path / "trainables" / "edited.py").touch()
 
-    output = head.submit(f"{options} -- python -m orchestrator.sweep epic", cwd=tmp_path)
+    command = f"{options} -- python -m orchestrator.sweep epic {arguments}"
+    output = head.submit(command, cwd=tmp_path)
 
     assert "succeeded" in output
     assert "embedded" not in output
     summary = summary_of(head.home / "sweeps" / "epic")
-    assert (sum(summary["trials"].values()), summary["trials"]["failed"]) == (30, 0)
+    assert (sum(summary["trials"].values()), summary["trials"]["failed"]) == (trials, 0)
     assert (summary["code_versions"] == [code_version()]) == (not options)
-    assert len(mlflow_runs(head.home, "epic")[1]["trial"]) == 30
+    assert len(mlflow_runs(head.home, "epic")[1]["trial"]) == trials
 
 
 def test_two_workers_train_the_model_that_one_does_even_without_mlflow(head, dense, tmp_path):
@@ -87,38 +92,53 @@ def score_prediction_files(data, folder):
     return moc.score(np.array(tallies)).value
 
 
-def test_an_interrupted_sweep_of_two_splits_continues_and_extends(head, dense, tmp_path):
+def test_an_interrupted_sweep_of_two_splits_continues_extends_and_is_ablated(head, dense, tmp_path):
     names = sorted(path.name for path in dense.glob("groundTruth/*"))
     (dense / "splits" / "train.split2.bundle").write_text("\n".join(names[:-8]))
     (dense / "splits" / "test.split2.bundle").write_text("\n".join(names[-8:]))
-    command = [*SWEEP, "salads", "--data", dense, "--home", tmp_path, "--parallel=1", "--seeds=1"]
-    command += sets(width=16, epochs=4, cuts_per_epoch=128, cycles=1, annotations="effect")
+    options = ["--data", dense, "--home", tmp_path, "--parallel=1", "--seeds=1"]
+    options += sets(width=16, epochs=4, cuts_per_epoch=128, cycles=1, annotations="effect")
     stopped = Run(tmp_path / "sweeps" / "salads")
     records = stopped.open_records()
 
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A background shell job ignores it.
-    with subprocess.Popen([*command, "--trials=2"], env=head.environment) as driver:
+    command = [*SWEEP, "salads", *options, "--trials=2"]
+    with subprocess.Popen(command, env=head.environment) as driver:
         wait_until(lambda: len(records.all()) > 1 or driver.poll() is not None)
         driver.send_signal(signal.SIGINT)
     assert driver.returncode == 1
     done_before = [record for record in records.all() if record.state.is_final]
     assert State.INTERRUPTED in {record.state for record in records.all()}
-    runs = mlflow_runs(tmp_path, "salads")[1]
+    client, runs = mlflow_runs(tmp_path, "salads")
     assert runs["sweep"][0].info.status == "KILLED"
     assert "RUNNING" not in {found.info.status for kind in runs.values() for found in kind}
 
-    run([*command, "--trials=3"], env=head.environment)
+    def logged(kind):
+        return client.search_runs([runs["sweep"][0].info.experiment_id], f"tags.kind = '{kind}'")
+
+    command = [sys.executable, "-m", "orchestrator.ablate", "salads", "II", *options, "--trials=3"]
+    assert run(command, env=head.environment).count("1 group(s) of 1 worker(s)") == 1
     assert all(record in records.all() for record in done_before)
-    summary, runs = summary_of(stopped.folder), mlflow_runs(tmp_path, "salads")[1]
-    assert sum(summary["trials"].values()) == len(runs["trial"]) == 6
-    assert [found.info.status for found in runs["sweep"]] == ["FINISHED"]
-    client = mlflow_runs(tmp_path, "salads")[0]
-    for found in runs["trial"]:
+    summary = summary_of(stopped.folder)
+    assert sum(summary["trials"].values()) == len(logged("trial")) == 6
+    assert [found.info.status for found in logged("sweep")] == ["FINISHED"]
+    for found in logged("trial"):
         steps = [point.step for point in client.get_metric_history(found.info.run_id, "loss/total")]
         assert sorted(steps) == list(range(1, len(steps) + 1))
     assert [split["split"] for split in summary["splits"]] == [1, 2]
     from_files = score_prediction_files(dense, stopped.predictions(split=2, seed=1))
     assert from_files == pytest.approx(summary["splits"][1]["test"])
+
+    [table], [parent] = logged("table"), logged("ablations")
+    files = {file.path for file in client.list_artifacts(table.info.run_id)}
+    assert files == {"models.md", "models.csv", "models.tex", "models.png"}
+    rows = {found.info.run_name: found.data for found in logged("row")}
+    assert {row.tags["mlflow.parentRunId"] for row in rows.values()} == {table.info.run_id}
+    assert set(rows) == {"SE", "PV", "A-ACT"}
+    without_cycles = summary["refits"]["test"]["without_cycles"]
+    assert rows["A-ACT"].metrics["moc"] == pytest.approx(without_cycles)
+    chains = [(f.info.status, f.data.tags["mlflow.parentRunId"]) for f in logged("ablation")]
+    assert chains == [("FINISHED", parent.info.run_id)] * 3 * 2 * 2  # rows, splits, seeds 0 and 1
 
 
 def test_groups_share_a_gpu_and_trials_that_all_turn_nan_end_the_sweep(epic, tmp_path):

@@ -1,8 +1,14 @@
+import os
+import re
+import shutil
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
+from typer.testing import CliRunner
 
+from orchestrator.cli import app
 from orchestrator.home import Home
 from orchestrator.options import parse_duration
 from orchestrator.request import Request, resolve
@@ -11,10 +17,19 @@ from orchestrator.space import load_sweep
 from tests.support import SWEEP, run
 
 
+def refusal(*arguments):
+    """The message of a command that ends before Ray starts, and so can run in this process."""
+    with patch.dict(os.environ):
+        result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 2, result.output
+    [message] = result.stderr.splitlines()
+    return message
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("epic", "data/epic is missing. Put training.csv"),
+        ("epic", "data/epic is missing. Fetch it with"),
         ("epik", "Unknown sweep 'epik'. Did you mean epic?"),
         ("epic --set lamda_s=1", "Did you mean lambda_s"),
         ("epic --set lambda_s=nan", "Cannot set lambda_s to 'nan'"),
@@ -28,10 +43,9 @@ from tests.support import SWEEP, run
         ("epic --tracking-uri ftp://me:secret@host", "cannot track to 'ftp://host'"),
     ],
 )
-def test_bad_input_gets_one_message_and_writes_nothing(arguments, message, tmp_path):
-    output = run([*SWEEP, *arguments.split(), "--home", tmp_path / "home"], status=2, cwd=tmp_path)
-    assert message in output.splitlines()[-1]
-    assert "Traceback" not in output
+def test_bad_input_gets_one_message_and_writes_nothing(arguments, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert message in refusal("sweep", *arguments.split(), "--home", tmp_path / "home")
     assert not list(tmp_path.iterdir())
 
 
@@ -39,8 +53,22 @@ def test_bad_input_gets_one_message_and_writes_nothing(arguments, message, tmp_p
     ("setting", "message"), [("split=2", "Unknown split"), ("annotations=efect", "mean effect")]
 )
 def test_settings_are_checked_against_the_data(dense, tmp_path, setting, message):
-    command = [*SWEEP, "dense", "--data", dense, "--home", tmp_path, "--set", setting]
-    assert message in run(command, status=2)
+    assert message in refusal(
+        "sweep", "dense", "--data", dense, "--home", tmp_path, "--set", setting
+    )
+    assert not (tmp_path / "sweeps").exists()
+
+
+def test_an_unknown_table_lists_the_choices(tmp_path):
+    message = refusal("ablate", "breakfast", "II", "VI", "--home", tmp_path)
+    assert "no table 'VI'. Choose from models (II, fig5), cycles (III), losses (IV, VII)" in message
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_table_that_lacks_a_modality_is_refused(epic, tmp_path):
+    shutil.rmtree(epic / "flow")
+    message = refusal("ablate", "epic", "VI", "--data", epic, "--home", tmp_path)
+    assert re.search("The table fusion cannot be made: .*flow.* is missing", message)
     assert not (tmp_path / "sweeps").exists()
 
 

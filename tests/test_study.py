@@ -10,6 +10,7 @@ from orchestrator.records import ChainRecord, RoundRecord, State, winner
 from orchestrator.request import Request, resolve
 from orchestrator.space import load_sweep
 from orchestrator.study import Study, rungs_of
+from trainables.datasets import rulstm_demo
 from trainables.rounds import Step
 
 
@@ -29,7 +30,7 @@ def record(trial, state, score):
     return ChainRecord(trial=trial, state=state, score=score, **facts)
 
 
-@pytest.mark.parametrize("name", ["epic", "dense", "salads"])
+@pytest.mark.parametrize("name", ["epic", "epic100", "egtea", "dense", "salads", "breakfast"])
 @pytest.mark.parametrize("demo", [False, True])
 def test_every_sweep_searches_the_four_parameters_around_its_defaults(name, demo):
     sweep = load_sweep(name)
@@ -43,9 +44,23 @@ def test_fixed_and_unused_settings_leave_the_search(epic, tmp_path):
         return resolve(Request("epic", epic, **options), load_sweep("epic"), Home(tmp_path))
 
     ranges = resolved(fixed={"model": "pv", "cycles": "1"}).ranges
-    assert set(ranges) == {"learning_rate", "weight_decay", "dropout"}
+    left_out = set(load_sweep("epic").ranges) - set(ranges)
+    assert left_out == {"lambda_s", "lambda_p", "lambda_c", "cycles"}
     paper = resolved(paper=True)
     assert (paper.ranges, paper.trials, paper.defaults.cycles) == ({}, 1, 0)
+
+
+def test_the_data_is_prepared_for_the_top_of_each_range(tmp_path):
+    (folder := tmp_path / "data").mkdir()
+    rulstm_demo.write_epic100_demo(folder, actions_per_video=3, feature_dim=8)
+    sweep = load_sweep("epic100")
+
+    def fingerprint(**fixed):
+        request = Request("epic100", folder, fixed=fixed)
+        return resolve(request, sweep, Home(tmp_path)).data.fingerprint
+
+    longest, usual = sweep.ranges["context_s"].high, sweep.defaults.context_s
+    assert fingerprint() == fingerprint(context_s=longest) != fingerprint(context_s=usual)
 
 
 def test_the_first_trial_uses_the_defaults_and_is_never_pruned(study, experiment):

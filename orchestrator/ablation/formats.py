@@ -2,9 +2,14 @@
 
 import csv
 import io
+import math
 import re
+from dataclasses import replace
+from itertools import pairwise
 
 from orchestrator.ablation.sheet import Block, Sheet
+
+MAX_LATEX_COLUMNS = 5  # More would be scaled down until nobody can read them.
 
 _LATEX = str.maketrans(
     {
@@ -55,15 +60,21 @@ def as_latex(sheet: Sheet) -> str:
     lines = [r"% Needs \usepackage{graphicx}.", r"\begin{table*}", r"\centering"]
     lines.append(rf"\caption{{{_latex(' '.join([f'{sheet.title}.', *sheet.verdicts]))}}}")
     for block in sheet.blocks:
-        lines += _tabular(block)
+        lines.append(rf"\medskip {_latex(block.title)}\par\smallskip")
+        lines += [line for part in _narrow_parts(block) for line in _tabular(part)]
     lines.append(rf"\parbox{{\linewidth}}{{\footnotesize {_latex(' '.join(sheet.notes))}}}")
     return "\n".join([*lines, r"\end{table*}", ""])
+
+
+def _narrow_parts(block: Block) -> list[Block]:
+    count = math.ceil(len(block.columns) / MAX_LATEX_COLUMNS)
+    edges = [part * len(block.columns) // count for part in range(count + 1)]
+    return [replace(block, columns=block.columns[start:end]) for start, end in pairwise(edges)]
 
 
 def _tabular(block: Block) -> list[str]:
     head, *body = (" & ".join(map(_latex, row)) + r" \\" for row in block.grid())
     return [
-        rf"{_latex(block.title)}\par\smallskip",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{l{'r' * len(block.columns)}}}",
         *[r"\hline", head, r"\hline", *body, r"\hline"],

@@ -19,6 +19,8 @@ from orchestrator.summary import Summary
 from orchestrator.tracking.mirror import Mirror
 from orchestrator.tracking.tables import table_entries
 
+MAX_SHOWN_COLUMNS = 4
+
 
 def deliver(
     roster: Roster, experiment: Experiment, summary: Summary, run: Run, mirror: Mirror
@@ -50,14 +52,15 @@ def write_sheet(sheet: Sheet, folder: Path) -> list[Path]:
 
 
 def _show(sheet: Sheet, files: list[Path]) -> None:
-    """The judged columns alone, as a terminal is narrow."""
+    """The judged columns alone, and turned into rows if there are many: a terminal is narrow."""
     console.print()
-    say("Table", sheet.title)
+    say("Table", f"{sheet.title}. {sheet.scores.title}")
     narrow = Block(sheet.scores.title, [c.label for c in sheet.judged], sheet.scores.lines)
-    head, *body = narrow.grid()
-    grid = Grid(narrow.title, box=box.SIMPLE_HEAD, show_edge=False)
-    for label in head[1:]:
-        grid.add_column(label, justify="right", overflow="fold")
+    rows = narrow.grid()
+    head, *body = zip(*rows, strict=True) if len(sheet.judged) > MAX_SHOWN_COLUMNS else rows
+    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False)
+    for index, label in enumerate(head):
+        grid.add_column(label, justify="right" if index else "left", overflow="fold")
     for row in body:
         grid.add_row(*row)
     console.print(grid, soft_wrap=False)

@@ -14,7 +14,7 @@ def published_figures(
     lines, blocks, notes = [], [], []
     for published in table.published:
         if obstacle := _obstacle(published, experiment, summary):
-            notes.append(f"Published figures are left out where {obstacle}.")
+            notes.append(obstacle)
             continue
         own = [
             Line(label, "published", {c: Figure((v,)) for c, v in row.items()}, published.source)
@@ -31,13 +31,14 @@ def published_figures(
 def _obstacle(published: Published, experiment: Experiment, summary: Summary) -> str | None:
     benchmark = published.benchmark
     if experiment.synthetic:
-        return "the data is synthetic, as here"
+        return "Published figures never stand beside synthetic data."
     size = sum(s.refits[summary.subset].metrics.get(benchmark.unit, 0) for s in summary.splits)
     if len(summary.splits) != benchmark.num_splits or round(size) not in benchmark.size:
         return (
-            f"they cover all of {benchmark.name}, in {benchmark.num_splits} split(s): this run "
-            f"scores {size:,.0f} {benchmark.unit} in {len(summary.splits)}"
+            f"Published figures are left out: they cover {benchmark.name} in "
+            f"{benchmark.num_splits} split(s), and this run scores {size:,.0f} {benchmark.unit} "
+            f"in {len(summary.splits)}."
         )
     if need := unmet(published.only_for, experiment.defaults):
-        return f"they need {need}"
+        return f"Published figures that need {need} are left out."
     return None

@@ -8,7 +8,7 @@ from orchestrator.ablation.roster import Finished, Lineup
 from orchestrator.ablation.sheet import LEVEL, Block, Figure, Line, Sheet
 from orchestrator.ablation.tables import Column, Row
 from orchestrator.ablation.verdicts import standing, verdict
-from orchestrator.records import ChainRecord, chain_name
+from orchestrator.records import ChainRecord
 from orchestrator.request import Experiment
 from orchestrator.summary import Summary, mean_assessment
 from trainables.rounds import Assessment, Metrics
@@ -60,7 +60,7 @@ class Results:
         figures: dict[str, Figure | None] = {}
         for column in lineup.choice.table.columns:
             if row.kind == "sweep":
-                names = self._sweep_refits()
+                names = self.summary.refit_names
             else:
                 names = [[p.name for p in ps[1:]] for ps in lineup.plans[row.label, column.label]]
             if not all(name in self.records for seeds in names for name in seeds):
@@ -78,13 +78,9 @@ class Results:
             plain = [c for c in columns if not c.changes and c.metric in metrics]
             return {column.label: Figure((metrics[column.metric],)) for column in plain}
 
-        rules = self._over_splits(self._sweep_refits())[0].baselines[self.summary.subset]
+        rules = self._over_splits(self.summary.refit_names)[0].baselines[self.summary.subset]
         lines = [Line(_words(name), "baseline", figures(m)) for name, m in rules.items()]
         return [line for line in lines if line.figures]
-
-    def _sweep_refits(self) -> list[list[str]]:
-        seeds = range(1, self.summary.num_seeds + 1)
-        return [[chain_name(s.split, s.trial, seed) for seed in seeds] for s in self.summary.splits]
 
     def _over_splits(self, names: list[list[str]]) -> list[Assessment]:
         """For each seed, the mean over the splits."""

@@ -41,7 +41,7 @@ def standing(ours: Line, rival: Line, column: Column) -> str:
 def _finding(gain: Figure) -> str:
     if not gain.interval:
         return "cannot be judged from one seed"
-    low, high = gain.interval
+    low, high = (round(end, 9) for end in gain.interval)  # Equal scores may differ by rounding.
     if low > 0:
         return "helps here"
     if high < 0:

@@ -55,11 +55,11 @@ class Destination:
         command = [sys.executable, "-m", "mlflow", "ui", "--backend-store-uri", str(self)]
         return f"MLFLOW_DISABLE_TELEMETRY=true {shlex.join(command)}"
 
-    def trials_page(self, experiment_id: str) -> str:
-        """The trials as a flat table, best first. The UI itself opens on an empty tracing page."""
+    def runs_page(self, experiment_id: str, kind: str) -> str:
+        """The runs of a kind as a flat table, best first. The UI opens on an empty tracing page."""
         view = {
             "workflowType": "machine_learning",
-            "searchFilter": "tags.kind='trial'",
+            "searchFilter": f"tags.kind='{kind}'",
             "orderByKey": "metrics.`score`",
         }
         server = str(self).rstrip("/") if self.is_server else "http://127.0.0.1:5000"

@@ -78,7 +78,8 @@ class Mirror:
         if command := self._destination.ui_command:
             say("MLflow UI", command)
         if self._writer:
-            say("Open", self._destination.trials_page(self._writer.experiment_id))
+            kind = "table" if self._tables else "trial"
+            say("Open", self._destination.runs_page(self._writer.experiment_id, kind))
 
     def _loop(self) -> None:
         while not self._closing.is_set():

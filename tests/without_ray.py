@@ -1,0 +1,49 @@
+"""The orchestrator in a plain event loop, with real training in a thread as its worker group."""
+
+import asyncio
+from itertools import count
+
+from orchestrator.actor import Orchestrator
+from orchestrator.jobs import Failure, Train
+from orchestrator.milestones import Ended
+from orchestrator.worker import perform
+from tests.support import ALONE
+from trainables.errors import DivergedError
+
+
+async def work(actor, run, trained):
+    loop = asyncio.get_running_loop()
+
+    def report(epoch):
+        return asyncio.run_coroutine_threadsafe(actor.report(0, epoch), loop).result()
+
+    while (job := await actor.next_job(0)) != "exit":
+        if job != "wait":
+            if isinstance(job, Train):
+                trained.append(job.spec)
+            try:
+                outcome = await asyncio.to_thread(perform, job, run.store, ALONE, report)
+            except DivergedError as error:
+                outcome = Failure(str(error))
+            await actor.finish(0, outcome)
+
+
+async def follow(actor, plan, stop_at=Ended):
+    for index in count():
+        if isinstance(await actor.advance(plan, index), stop_at | Ended):
+            break
+    return await actor.conclude(plan.name)
+
+
+def orchestrate(run, *plans, stop_at=Ended):
+    """The plans' records, and the rounds that were trained for them."""
+
+    async def main():
+        actor, trained = Orchestrator(run), []
+        async with asyncio.timeout(60), asyncio.TaskGroup() as tasks:
+            tasks.create_task(work(actor, run, trained))
+            records = await asyncio.gather(*(follow(actor, plan, stop_at) for plan in plans))
+            await actor.close()
+        return records, trained
+
+    return asyncio.run(main())
