@@ -12,7 +12,7 @@ import pytest
 
 from orchestrator import campaign, chain, driver
 from orchestrator.ablation import roster
-from orchestrator.ablation.tables import Row
+from orchestrator.ablation.tables import Benchmark, Published, Row
 from orchestrator.errors import SweepError
 from orchestrator.request import Request
 from orchestrator.run import Run
@@ -125,6 +125,22 @@ def test_each_seed_is_averaged_over_the_splits(on_dense, dense):
     prior = fmean(split["baselines"]["class_prior"] for split in (first, second))
     assert float(figures["Class prior", "Mean MoC"]["mean"]) == pytest.approx(prior)
     assert overall["baselines"]["class_prior"] == pytest.approx(prior)
+
+
+def test_our_result_is_set_against_the_baselines_and_the_best_published(on_dense, monkeypatch):
+    sweep = load_sweep("dense")
+    rows = {"Weak": {"Mean MoC": 1.0}, "Strong": {"Mean MoC": 1000.0}}
+    published = Published("a paper", Benchmark("these videos", 1, "videos", range(1, 41)), {}, rows)
+    tables = (replace(sweep.tables[-1], published=[published]),)
+    monkeypatch.setattr(driver, "load_sweep", lambda name: replace(sweep, tables=tables))
+    on_dense.ablate()
+
+    text = (on_dense.run.ablations / "comparison.md").read_text()
+    assert "cyclesweep is below the best published figure here, Strong's 1000.00" in text
+    figures = [x for (_, column), x in on_dense.figures("comparison").items() if "Mean" in column]
+    best = max((x for x in figures if x["kind"] == "baseline"), key=lambda x: float(x["mean"]))
+    assert f"Paired difference from {best['row']} (baseline)" in text
+    assert [x["source"] for x in figures if x["kind"] == "published"] == ["a paper"] * 2
 
 
 def test_interrupted_work_continues_to_the_same_table(on_dense, monkeypatch):

@@ -45,6 +45,7 @@ def test_an_interval_is_students_t_and_a_difference_is_paired():
         ((10, 20, 30), (9, 19, 29.1), "does not help here"),
         ((10, 20, 30), (11, 22, 33), "cannot be told apart"),
         ((0.3, 0.3), (0.1 + 0.2, 0.1 + 0.2), "cannot be told apart"),
+        ((10, 20), (11, 21), "cannot be judged, as every seed"),
         ((10,), (50,), "cannot be judged from one seed"),
         ((10, 20), (), "cannot be judged, as a figure is missing"),
     ],

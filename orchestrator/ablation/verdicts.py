@@ -42,6 +42,8 @@ def _finding(gain: Figure) -> str:
     if not gain.interval:
         return "cannot be judged from one seed"
     low, high = (round(end, 9) for end in gain.interval)  # Equal scores may differ by rounding.
+    if low == high != 0:  # Scores count hits, so few seeds can agree by chance.
+        return "cannot be judged, as every seed differs by the very same amount"
     if low > 0:
         return "helps here"
     if high < 0:
