@@ -10,4 +10,4 @@ LOSS_WEIGHTS_AND_CYCLES = {
 }
 
 # The paper states an architecture and no recipe, so the loss weights and the schedule stay ours.
-PAPER = {"model": "a-act", "width": None, "cycles": 0}
+PAPER = {"model": "a-act", "translator": "transformer", "width": None, "cycles": 0}

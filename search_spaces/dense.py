@@ -8,17 +8,20 @@ from trainables.settings import DenseSettings
 
 SWEEP = Sweep(
     dataset=MsTcnFolder(),
-    defaults=DenseSettings(epochs=16, batch_size=32, learning_rate=2e-3, dropout=0.1),
+    defaults=DenseSettings(
+        width=128, epochs=6, batch_size=64, learning_rate=6e-3, weight_decay=0.05, dropout=0.25
+    ),
     ranges={
         **LOSS_WEIGHTS_AND_CYCLES,
-        "learning_rate": LogUniform(2e-4, 5e-3),
-        "weight_decay": LogUniform(1e-4, 0.3),
-        "dropout": Uniform(0, 0.5),
-        "class_balance": Uniform(0, 1),
+        "learning_rate": LogUniform(2e-3, 1.2e-2),
+        "dropout": Uniform(0.1, 0.4),
+        "mixup": Uniform(0, 0.4),
+        "time_warp": Uniform(0.2, 0.6),
+        "class_balance": Uniform(0.6, 1.1),
     },
-    trials=30,
+    trials=16,
     paper=PAPER,
     tables=DENSE_TABLES,
-    demo={"epochs": 8, "batch_size": 16, "cuts_per_epoch": 384, "learning_rate": 5e-3},
+    demo={"width": 32, "epochs": 4, "batch_size": 32, "cuts_per_epoch": 1024},
     any_folder=True,
 )

@@ -1,8 +1,17 @@
+import shutil
+from itertools import product
+
 import numpy as np
 import pytest
+import torch
 
-from trainables.datasets.mstcn_files import mapping_path, read_classes, read_labels, read_splits
+from tests.support import edit, setup_of
+from trainables.data.prepared import prepare
+from trainables.datasets.mstcn import MsTcnFolder
+from trainables.rounds import Setup
 from trainables.scores import moc
+from trainables.settings import DenseSettings
+from trainables.tasks import open_task
 
 
 def moc_of(truths, forecast, num_classes):
@@ -34,16 +43,49 @@ def test_a_short_forecast_is_wrong_where_it_is_missing():
     assert score.metrics["moc_obs20_pred50"] == pytest.approx(20)
 
 
-@pytest.mark.parametrize(("name", "expected"), [("breakfast", 49.42), ("salads", 20.43)])
-def test_repeating_the_last_true_label_gives_the_known_score(real_data, name, expected):
-    folder = real_data / name
-    classes = read_classes(mapping_path(folder))
-    scores = [
-        moc_of(
-            [read_labels(folder / "groundTruth" / f"{video}.txt", classes) for video in split.test],
-            repeat_last,
-            len(classes),
-        ).value
-        for split in read_splits(folder).values()
-    ]
+@pytest.mark.parametrize(
+    ("name", "observed", "expected"),
+    [
+        ("breakfast", "true-labels", 49.42),
+        ("breakfast", "recognised", 16.24),
+        ("salads", "true-labels", 20.43),
+        ("salads", "recognised", 14.64),
+    ],
+)
+def test_repeating_the_last_label_gives_the_known_score(
+    real_data, name, observed, expected, tmp_path
+):
+    settings = DenseSettings(observed=observed)
+    data = prepare(MsTcnFolder(), real_data / name, settings, tmp_path)
+    assert "model-labelled" in data.description.facts["annotations"]
+    setups = [Setup(data, settings.updated({"split": k}), 1, True) for k in data.description.splits]
+    scores = [open_task(setup).baselines("test")["repeat_last"]["moc"] for setup in setups]
     assert np.mean(scores) == pytest.approx(expected, abs=0.005)
+
+
+@pytest.mark.parametrize("observed", ["features", "true-labels"])
+def test_the_nearest_video_is_exact_for_copies_of_training_videos(dense, observed):
+    for person, take in product(range(1, 6), (1, 2)):
+        for name in ("features/rgb-{:02d}-{}.npy", "groundTruth/rgb-{:02d}-{}.txt"):
+            shutil.copy(dense / name.format(20, take), dense / name.format(person, take))
+    baselines = open_task(setup_of(dense, refit=True, observed=observed)).baselines("test")
+    scores = {name: metrics["moc"] for name, metrics in baselines.items()}
+    assert scores["class_prior"] < scores["repeat_last"] < 50
+    assert scores["nearest_video"] == 100
+
+
+def test_balance_favours_a_class_that_is_rare_at_that_time_but_never_an_unseen_one(dense):
+    edit(dense / "mapping.txt", "0 ", "99 background\n0 ")
+    common, rare, unseen = 2, 10, 11
+
+    def first_class(balance, probabilities):
+        setup = setup_of(dense, class_balance=balance)
+        task = open_task(setup)
+        logits = torch.full((1, 20, 12), -30.0)
+        logits[..., [common, rare, unseen]] = torch.tensor(probabilities).log()
+        task.write_predictions(lambda views: logits.expand(len(views), -1, -1), dense)
+        name = (dense / "obs-0.2/rgb-01-1.txt").read_text().split()[0]
+        return setup.data.description.classes.index(name)
+
+    assert first_class(0, [0.3, 0.2, 0.5]) == common
+    assert first_class(1, [0.3, 0.2, 0.5]) == rare

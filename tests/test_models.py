@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.nn.functional import cross_entropy, mse_loss
 
-from trainables.models import MODELS
+from trainables.models import MODELS, TERMS
 from trainables.models.base import build_model
 from trainables.settings import Settings
 from trainables.tensors import NO_LABEL, Observation, Shape, Targets
@@ -91,6 +91,41 @@ def test_the_simpler_models_add_their_two_terms(name):
     torch.testing.assert_close(total, first + second)
 
 
+@pytest.mark.parametrize("term", sorted(set(TERMS) - {"pattern_action"}))
+def test_each_term_has_its_own_switch(term):
+    model, *batch = make()
+    expected = model(*batch)
+    expected["total"] = expected["total"] - expected[term]
+    expected[term] = torch.zeros(5)
+    without, *batch = make(terms=",".join(set(TERMS) - {term}))
+    torch.testing.assert_close(without(*batch), expected)
+
+
+def test_smoothing_and_weights_apply_to_the_future_action():
+    model, observation, targets = make(label_smoothing=0.2)
+    targets.future_weights[:, 0] = torch.arange(5.0)
+    logits, labels = (
+        model.classifier(model.represent(observation))[:, 0],
+        targets.future_labels[:, 0],
+    )
+    expected = cross_entropy(logits, labels, label_smoothing=0.2, reduction="none") * torch.arange(
+        5
+    )
+    torch.testing.assert_close(model(observation, targets)["pattern_action"], expected)
+
+
+@pytest.mark.parametrize("translator", ["transformer", "gated"])
+@pytest.mark.parametrize("name", MODELS)
+def test_hidden_frames_change_no_loss(name, translator):
+    model, observation, targets = make(model=name, translator=translator)
+    observation.visible[:, 7:] = False
+    before = model(observation, targets)
+    observation.frames[:, 7:] = 9
+    torch.testing.assert_close(model(observation, targets), before)
+    observation.frames[:, 6] = 9
+    assert not torch.allclose(model(observation, targets)["total"], before["total"])
+
+
 def test_a_missing_target_masks_its_term():
     model, observation, targets = make()
     targets.observed_labels[0] = NO_LABEL
@@ -118,7 +153,8 @@ def test_the_default_size_is_the_papers():
 @pytest.mark.parametrize("shape", [NEXT_ACTION, DENSE])
 @pytest.mark.parametrize("name", MODELS)
 def test_every_model_can_learn_a_tiny_set_with_all_its_parameters(name, shape):
-    model, observation, targets = make(shape, model=name, width=32, continuation=shape is DENSE)
+    translator = "gated" if shape is DENSE else "transformer"
+    model, observation, targets = make(shape, model=name, width=32, translator=translator)
     optimiser = torch.optim.Adam(model.parameters(), 0.01)
     for _ in range(120):
         optimiser.zero_grad()

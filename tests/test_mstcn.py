@@ -3,7 +3,7 @@ import shutil
 import numpy as np
 import pytest
 
-from tests.support import edit, setup_of
+from tests.support import edit, setup_of, train_chain
 from trainables.data import arrow
 from trainables.datasets.annotations import EK55_VERBS, SALADS_ACTIONS, Table
 from trainables.datasets.mstcn_features import read_features
@@ -107,6 +107,45 @@ def test_damage_is_named_and_leaves_nothing_behind(dense, damage, message):
     with pytest.raises(InputError, match=message):
         setup_of(dense)
     assert not list((dense.parent / "prepared").glob("*"))
+
+
+DECODED = "decoded/split1/obs-0.3/rgb-02-1.txt"
+
+
+@pytest.mark.parametrize("observed", ["true-labels", "recognised"])
+def test_labels_need_no_features_and_are_read_however_they_were_saved(dense, observed):
+    clean = setup_of(dense, observed=observed).data.fingerprint
+    shutil.rmtree(dense / "features")
+    resave_text(dense)
+    assert setup_of(dense, observed=observed).data.fingerprint == clean
+    with pytest.raises(InputError, match=r"features is missing.*observed=true-labels"):
+        setup_of(dense)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda f: shutil.rmtree(f / "decoded"), "decoded/split1 is missing"),
+        (lambda f: (f / DECODED).unlink(), "Cannot read .*obs-0.3/rgb-02-1.txt"),
+        (lambda f: (f / DECODED).write_text("juggle\n"), "line 1: .* 'juggle'"),
+        (
+            lambda f: shutil.copy(f / "groundTruth/rgb-02-1.txt", f / DECODED),
+            "observed frames alone",
+        ),
+    ],
+)
+def test_damaged_recognised_labels_are_named(dense, damage, message):
+    damage(dense)
+    with pytest.raises(InputError, match=message):
+        setup_of(dense, observed="recognised")
+
+
+def test_classes_without_a_table_cycle_on_the_action_alone(dense, tmp_path):
+    edit(dense / "mapping.txt", "0 ", "99 juggle\n0 ")
+    setup = setup_of(dense, annotations="action", cycles=1)
+    assert "cycles feed back the action alone" in setup.data.description.facts["annotations"]
+    links, _ = train_chain(setup, tmp_path / "rounds")
+    assert [str(link.step) for link in links] == ["base", "cycle 1 action"]
 
 
 def test_a_users_table_replaces_the_built_in_one_and_must_be_complete(dense):

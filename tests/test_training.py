@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
@@ -8,6 +9,8 @@ from trainables.errors import DivergedError
 from trainables.models import MODELS
 from trainables.rounds import WEIGHTS_FILE, RoundSpec, Step
 from trainables.tasks import open_task
+from trainables.tasks.base import proportional_part
+from trainables.training.base_round import BaseLesson
 from trainables.training.evaluation import evaluate
 from trainables.training.jobs import train_round
 from trainables.training.predictor import Predictor
@@ -74,6 +77,42 @@ def test_divergence_is_an_error_and_never_a_score(epic, tmp_path):
     task = open_task(setup_of(epic))
     with pytest.raises(DivergedError):
         evaluate(task, task.views("validation"), lambda r: torch.zeros(len(r), 1, 48) / 0, ALONE)
+
+
+def test_pretraining_learns_from_all_features_and_from_no_label(dense):
+    def start(**changes):
+        setup = setup_of(dense, data_share=0.2, **changes)
+        return BaseLesson(RoundSpec(setup, BASE), ALONE).module.forward_translator.project.weight
+
+    pretrained = start(pretrain_epochs=1)
+    assert not torch.equal(pretrained, start())
+    for path in dense.glob("groundTruth/*.txt"):
+        path.write_text("add_oil\n" * len(path.read_text().split()))
+    assert torch.equal(start(pretrain_epochs=1), pretrained)
+
+
+def test_a_share_of_the_data_has_that_share_of_each_class():
+    labels = np.random.default_rng(0).permutation(np.repeat([0, 1, 2, 3], [500, 90, 10, 3]))
+    part = proportional_part(labels, 0.3)
+    assert len(set(part)) == 181
+    assert np.abs(np.bincount(labels[part], minlength=4) - 0.3 * np.bincount(labels)).max() < 1
+
+
+def test_mixup_blends_a_partner_into_the_input_alone(folder):
+    lesson = BaseLesson(RoundSpec(setup_of(folder, mixup=1), BASE), ALONE)
+    samples = lesson.draw(np.random.default_rng(0))
+    mixed, targets = lesson.batch(samples)
+    own, partner = (lesson.task.observe(samples[name]) for name in ("view", "partner"))
+    weights = torch.tensor(samples["weight"].tolist())
+    expected = own.frames[:, 0] + weights[:, None] * (partner.frames - own.frames)[:, 0]
+    torch.testing.assert_close(mixed.frames[:, 0], expected)
+    assert weights.mean() == pytest.approx(1 / 3, abs=0.08)
+    assert np.array_equal(targets.future_labels, lesson.task.labels(samples["view"]))
+
+
+def test_full_class_weighting_gives_each_class_the_same_total(folder):
+    task = open_task(setup_of(folder, class_weighting=1))
+    assert task.class_weights * task.class_shares() == pytest.approx(1 / task.num_classes, rel=1e-4)
 
 
 def test_the_dense_demo_can_be_learnt(dense, tmp_path):

@@ -10,6 +10,7 @@ from trainables.errors import InputError
 KINDS = ("precondition", "effect", "superclass")
 USER_TABLE = "annotations.csv"
 EK55_VERBS = Path(__file__).with_name("tables") / "ek55_verbs.csv"
+BREAKFAST_ACTIONS = Path(__file__).with_name("tables") / "breakfast_actions.csv"
 SALADS_ACTIONS = Path(__file__).with_name("tables") / "50salads_actions.csv"
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from trainables.data.arrow import write_array, write_table
-from trainables.data.prepared import FRAMES_FILE, Annotation, Dataset, Description
-from trainables.datasets.annotations import SALADS_ACTIONS, USER_TABLE, Table
+from trainables.data.prepared import FRAMES_FILE, Annotation, Dataset, Description, Rating
+from trainables.datasets.annotations import BREAKFAST_ACTIONS, SALADS_ACTIONS, USER_TABLE, Table
 from trainables.datasets.mstcn_demo import write_demo
 from trainables.datasets.mstcn_features import read_features
 from trainables.datasets.mstcn_files import (
@@ -18,8 +18,10 @@ from trainables.datasets.mstcn_files import (
     read_splits,
     split_lists,
 )
+from trainables.datasets.mstcn_rating import rate
+from trainables.datasets.mstcn_recognised import DECODED, decoded_folder, read_recognised
 from trainables.datasets.people import GROUPS_FILE, hold_out, people_of
-from trainables.errors import InputError
+from trainables.errors import InputError, unknown
 from trainables.settings import DenseSettings
 
 MIN_FRAMES = 10
@@ -27,7 +29,12 @@ MIN_FRAMES = 10
 
 @dataclass
 class MsTcnFolder(Dataset[DenseSettings]):
-    """Writes `frames.arrow` and `labels.arrow`, with `videos.arrow` as the index of both."""
+    """Writes `labels.arrow` and `frames.arrow`, with `videos.arrow` as the index of both.
+
+    With `observed=recognised` it writes `recognised<split>.arrow` in place of the frames.
+    """
+
+    reads = ("observed",)
 
     how_to_get: str = (
         "The folder needs mapping.txt, features/VIDEO.npy, groundTruth/VIDEO.txt, "
@@ -39,7 +46,8 @@ class MsTcnFolder(Dataset[DenseSettings]):
             mapping_path(folder),
             *split_lists(folder).values(),
             *folder.glob("groundTruth/*.txt"),
-            *folder.glob("features/*.npy"),
+            *(folder.glob("features/*.npy") if settings.observed == "features" else ()),
+            *(folder.glob(f"{DECODED}/*/*/*.txt") if settings.observed == "recognised" else ()),
             folder / GROUPS_FILE,
             folder / USER_TABLE,
         ]
@@ -47,14 +55,26 @@ class MsTcnFolder(Dataset[DenseSettings]):
     def write_demo(self, folder: Path) -> None:
         write_demo(folder)
 
+    def rate(self, folder: Path, settings: DenseSettings, predictions: Path) -> list[Rating]:
+        classes, splits = self._read_lists(folder)
+        if settings.split is not None:
+            if settings.split not in splits:
+                raise InputError(unknown("split", str(settings.split), list(map(str, splits))))
+            splits = {settings.split: splits[settings.split]}
+        return rate(folder / "groundTruth", classes, splits, predictions)
+
     def convert(self, folder: Path, settings: DenseSettings, out: Path) -> Description:
-        for path in (mapping_path(folder), folder / "groundTruth", folder / "features"):
-            if not path.exists():
-                raise self.missing(path)
-        classes = read_classes(mapping_path(folder))
+        classes, splits = self._read_lists(folder)
         annotations, credit = _annotations(folder, classes)
-        if not (splits := read_splits(folder)):
-            raise self.missing(folder / "splits" / "train.split1.bundle")
+        if settings.observed == "features" and not (folder / "features").is_dir():
+            raise InputError(
+                f"{self.missing(folder / 'features')} To forecast from labels alone, use "
+                "--set observed=true-labels or --set observed=recognised."
+            )
+        observed = settings.observed.replace("-", " ")
+        if settings.observed == "recognised":
+            splits = _with_recognised_labels(splits, folder)
+            observed = f"a recogniser's labels, which exist for split {', '.join(map(str, splits))}"
         videos = sorted({video for split in splits.values() for video in split.train + split.test})
         people = people_of(videos, folder)
         subsets = {
@@ -62,19 +82,17 @@ class MsTcnFolder(Dataset[DenseSettings]):
             for number, split in splits.items()
         }
 
-        labels = [read_labels(folder / "groundTruth" / f"{video}.txt", classes) for video in videos]
-        lengths = np.array(list(map(len, labels)))
-        if lengths.min() < MIN_FRAMES:
-            raise InputError(
-                f"{folder / 'groundTruth' / videos[lengths.argmin()]}.txt has {lengths.min()} "
-                f"labels, and a forecast needs {MIN_FRAMES}. Write one label for each frame."
-            )
-        paths = [folder / "features" / f"{video}.npy" for video in videos]
-        write_array(out / FRAMES_FILE, read_features(dict(zip(paths, lengths, strict=True))))
-        write_table(out / "labels.arrow", {"label": np.concatenate(labels)})
-        write_table(
-            out / "videos.arrow", {"name": np.array(videos), "num_frames": lengths, **subsets}
-        )
+        lengths = _write_labels(folder / "groundTruth", videos, classes, out / "labels.arrow")
+        index = {"name": np.array(videos), "num_frames": np.array(list(lengths.values()))}
+        write_table(out / "videos.arrow", index | subsets)
+        if settings.observed == "features":
+            files = {folder / "features" / f"{video}.npy": n for video, n in lengths.items()}
+            write_array(out / FRAMES_FILE, read_features(files))
+        if settings.observed == "recognised":
+            for number, split in splits.items():
+                tested = {video: lengths[video] for video in split.test}
+                labels = read_recognised(decoded_folder(folder, number), tested, classes)
+                write_table(out / f"recognised{number}.arrow", {"label": labels})
         return Description(
             task="dense",
             metric="moc",
@@ -84,9 +102,42 @@ class MsTcnFolder(Dataset[DenseSettings]):
             facts={
                 "videos": f"{len(videos):,}, of {len({people[v] for v in videos}):,} people",
                 "classes": f"{len(classes):,}",
+                "observed": observed,
                 "annotations": credit,
             },
         )
+
+    def _read_lists(self, folder: Path) -> tuple[list[str], dict[int, Split]]:
+        for path in (mapping_path(folder), folder / "groundTruth"):
+            if not path.exists():
+                raise self.missing(path)
+        classes = read_classes(mapping_path(folder))
+        if not (splits := read_splits(folder)):
+            raise self.missing(folder / "splits" / "train.split1.bundle")
+        return classes, splits
+
+
+def _with_recognised_labels(splits: dict[int, Split], folder: Path) -> dict[int, Split]:
+    if found := {k: split for k, split in splits.items() if decoded_folder(folder, k).is_dir()}:
+        return found
+    raise InputError(
+        f"{decoded_folder(folder, min(splits))} is missing. With observed=recognised it holds "
+        "obs-0.2/VIDEO.txt and obs-0.3/VIDEO.txt: a recogniser's labels for the observed part of "
+        "each test video. Add them, or use --set observed=true-labels."
+    )
+
+
+def _write_labels(folder: Path, videos: list[str], classes: list[str], out: Path) -> dict[str, int]:
+    """Returns the number of frames of each video."""
+    labels = {video: read_labels(folder / f"{video}.txt", classes) for video in videos}
+    for video, frames in labels.items():
+        if len(frames) < MIN_FRAMES:
+            raise InputError(
+                f"{folder / video}.txt has {len(frames)} labels, and a forecast needs "
+                f"{MIN_FRAMES}. Write one label for each frame."
+            )
+    write_table(out, {"label": np.concatenate(list(labels.values()))})
+    return {video: len(frames) for video, frames in labels.items()}
 
 
 def _subset_of_each(
@@ -103,6 +154,8 @@ def _subset_of_each(
 def _annotations(folder: Path, classes: list[str]) -> tuple[dict[str, Annotation], str]:
     if (folder / USER_TABLE).exists():
         table = Table(folder / USER_TABLE, "action")
-    elif (table := Table(SALADS_ACTIONS, "action")).lacks(classes):
-        return {}, f"none (no {USER_TABLE}), so cycles feed back the action alone"
-    return table.annotate(classes), table.credit
+        return table.annotate(classes), table.credit
+    for path in (SALADS_ACTIONS, BREAKFAST_ACTIONS):
+        if not (table := Table(path, "action")).lacks(classes):
+            return table.annotate(classes), table.credit
+    return {}, f"none (no {USER_TABLE}), so cycles feed back the action alone"

@@ -4,6 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
+from trainables.data.arrow import Integers
+from trainables.datasets.mstcn_recognised import decoded_folder
+from trainables.scores import moc
+
 _VEGETABLES = ("cut_tomato", "place_tomato_into_bowl", "cut_cheese", "place_cheese_into_bowl")
 _DRESSING = ("add_oil", "add_vinegar", "add_salt", "mix_dressing")
 _ENDING = ("add_dressing", "mix_ingredients", "serve_salad_onto_plate")
@@ -16,7 +20,7 @@ def write_demo(folder: Path) -> None:
     classes = _RECIPES[0]
     looks = rng.normal(size=(len(classes), _FEATURE_DIM))
     usual_frames = rng.uniform(15, 45, len(classes))
-    for name in ("features", "groundTruth", "splits"):
+    for name in ("features", "splits"):
         (folder / name).mkdir()
     (folder / "mapping.txt").write_text("".join(f"{n} {name}\n" for n, name in enumerate(classes)))
 
@@ -29,8 +33,17 @@ def write_demo(folder: Path) -> None:
             labels = np.repeat(steps, durations.astype(int))
             features = looks[labels] + rng.normal(size=(len(labels), _FEATURE_DIM))
             np.save(folder / "features" / f"{video}.npy", features.T.astype(np.float32))
-            text = "".join(f"{classes[label]}\n" for label in labels)
-            (folder / "groundTruth" / f"{video}.txt").write_text(text)
+            _write_labels(folder / "groundTruth" / f"{video}.txt", labels)
+            if person <= _NUM_TEST_PEOPLE:
+                recognised = (features @ looks.T).argmax(axis=1)
+                for share in moc.OBSERVED_SHARES:
+                    path = decoded_folder(folder, 1) / f"obs-{share}" / f"{video}.txt"
+                    _write_labels(path, recognised[: moc.num_observed(len(labels), share)])
             lists["test" if person <= _NUM_TEST_PEOPLE else "train"].append(f"{video}.txt\n")
     for subset, lines in lists.items():
         (folder / "splits" / f"{subset}.split1.bundle").write_text("".join(lines))
+
+
+def _write_labels(path: Path, labels: Integers) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(f"{_RECIPES[0][label]}\n" for label in labels))

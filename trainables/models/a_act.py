@@ -4,9 +4,10 @@ It predicts as Pattern Visualization does. The reverse path runs only in trainin
 """
 
 from trainables.models.base import Losses
-from trainables.models.layers import Experience, Recogniser, Translator
+from trainables.models.layers import Experience, Recogniser
 from trainables.models.losses import soft_cross_entropy, squared_error
 from trainables.models.pattern_visualization import PatternVisualization
+from trainables.models.translators import build_translator
 from trainables.settings import Settings
 from trainables.tensors import Observation, Shape, Targets
 
@@ -16,8 +17,8 @@ class AAct(PatternVisualization):
 
     def __init__(self, shape: Shape, settings: Settings) -> None:
         super().__init__(shape, settings)
-        self.reverse_translator = Translator(
-            shape, settings, shape.num_future_frames, shape.num_observed_frames
+        self.reverse_translator = build_translator(
+            shape, settings, shape.num_future_frames, shape.num_observed_frames, backwards=True
         )
         self.observed_recogniser = Recogniser(shape, settings, shape.num_observed_labels)
         self.experience = Experience(shape, settings)

@@ -21,7 +21,7 @@ class CycleHead(nn.Module):
         self.hint_weight = nn.Parameter(weights["hint_weight"].clone())  # [classes, hints]
         self.bias = nn.Parameter(weights["bias"].clone())
         # Hints are far more accurate on training samples than on new ones, so trust them less.
-        self.dropout = SharedDropout(dropout)
+        self.dropout = SharedDropout(dropout, per_sample=True)
 
     @classmethod
     def extending(cls, weight: Tensor, bias: Tensor, num_hints: int, dropout: float) -> Self:

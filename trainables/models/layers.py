@@ -1,15 +1,12 @@
-"""The parts that the A-ACT paper's three models are built from (its Section III-D)."""
+"""V and E of the A-ACT paper (its Section III-D), and the small layers that all models share."""
 
 import math
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from trainables.settings import NUM_HEADS, Settings
 from trainables.tensors import Shape
-
-NUM_LAYERS = 2
 
 
 def width_of(shape: Shape, settings: Settings) -> int:
@@ -40,73 +37,23 @@ class Standardiser(nn.Module):
 class SharedDropout(nn.Module):
     """Dropout that treats a sample the same however its batch is split over workers.
 
-    Every worker draws the mask of the whole batch, and uses the rows that it holds.
+    Every worker draws the mask of the whole batch, and uses the rows that it holds. With
+    `per_sample`, a sample's bins share one mask, as drawing them all is slow on a CPU.
     """
 
-    def __init__(self, probability: float) -> None:
+    def __init__(self, probability: float, *, per_sample: bool = False) -> None:
         super().__init__()
-        self.probability = probability
+        self.probability, self.per_sample = probability, per_sample
         self.batch_size: int | None = None
         self.rows = slice(None)
 
     def forward(self, values: Tensor) -> Tensor:
         if not self.training or not self.probability:
             return values
-        shape = (self.batch_size or len(values), *values.shape[1:])
+        rest = (1, values.shape[2]) if self.per_sample else values.shape[1:]
+        shape = (self.batch_size or len(values), *rest)
         kept = torch.rand(shape, device=values.device)[self.rows] >= self.probability
         return values * (kept / (1 - self.probability))
-
-
-class Translator(nn.Module):
-    """G: self-attention over the given frames and one learned query for each frame to generate."""
-
-    def __init__(self, shape: Shape, settings: Settings, num_in: int, num_out: int) -> None:
-        super().__init__()
-        width = width_of(shape, settings)
-        self.dropout = SharedDropout(settings.dropout)
-        self.embed = (
-            nn.Identity() if width == shape.feature_dim else nn.Linear(shape.feature_dim, width)
-        )
-        self.embed_timing = nn.Linear(shape.timing_dim, width, bias=False)
-        self.positions = nn.Parameter(_sinusoids(num_in + num_out, width)[:num_in].clone())
-        self.queries = nn.Parameter(_sinusoids(num_in + num_out, width)[num_in:].clone())
-        self.layers = nn.ModuleList(_attention_layer(width) for _ in range(NUM_LAYERS))
-        self.norm = nn.LayerNorm(width)
-        self.project = nn.Linear(width, shape.feature_dim)
-
-    def forward(self, frames: Tensor, timing: Tensor, visible: Tensor | None = None) -> Tensor:
-        """[B, num_in, d] to [B, num_out, d]. Frames that are not `visible` have no effect."""
-        given = self.embed(self.dropout(frames))
-        generated: Tensor = self.project(self.attend(given, self.queries, timing, visible))
-        return generated
-
-    def attend(
-        self, given: Tensor, queries: Tensor, timing: Tensor, visible: Tensor | None
-    ) -> Tensor:
-        """The [B, num_out, H] answers to the queries."""
-        tokens = torch.cat([given + self.positions, queries.expand(len(given), -1, -1)], dim=1)
-        tokens = tokens + self.embed_timing(timing)[:, None]
-        hidden = None if visible is None else functional.pad(~visible, (0, len(self.queries)))
-        for layer in self.layers:
-            tokens = layer(tokens, src_key_padding_mask=hidden)
-        answers: Tensor = self.norm(tokens[:, len(self.positions) :])
-        return answers
-
-
-class ContinuingTranslator(Translator):
-    """A G for long futures, which often begin with more of the same. It is not in the paper.
-
-    Each query starts from the last given frame, and a gate mixes that frame into the output.
-    """
-
-    def __init__(self, shape: Shape, settings: Settings, num_in: int, num_out: int) -> None:
-        super().__init__(shape, settings, num_in, num_out)
-        self.gate = nn.Linear(width_of(shape, settings), 1)
-
-    def forward(self, frames: Tensor, timing: Tensor, visible: Tensor | None = None) -> Tensor:
-        given = self.embed(self.dropout(frames))
-        answers = self.attend(given, self.queries + given[:, -1:], timing, visible)
-        return torch.lerp(self.project(answers), frames[:, -1:], self.gate(answers).sigmoid())
 
 
 class Recogniser(nn.Module):
@@ -117,13 +64,17 @@ class Recogniser(nn.Module):
         width = width_of(shape, settings)
         self.num_labels = num_labels
         self.hidden = nn.Sequential(
-            nn.Linear(shape.feature_dim, width), nn.GELU(), SharedDropout(settings.dropout)
+            nn.Linear(shape.feature_dim, width),
+            nn.GELU(),
+            SharedDropout(settings.dropout, per_sample=True),
         )
         self.classifier = nn.Linear(width, shape.num_classes)
 
     def represent(self, frames: Tensor, visible: Tensor | None = None) -> Tensor:
         runs = frames.unflatten(1, (self.num_labels, -1))
-        if visible is None:
+        if runs.shape[2] == 1:
+            pooled = frames
+        elif visible is None:
             pooled = runs.mean(dim=2)
         else:
             counted = visible.unflatten(1, (self.num_labels, -1))[..., None]
@@ -148,7 +99,7 @@ class Experience(nn.Module):
         # The inputs are nearly one-hot, so each column is an embedding and is scaled like one.
         nn.init.normal_(self.hidden.weight, std=shape.num_observed_labels**-0.5)
         self.biases = nn.Parameter(torch.zeros(shape.num_future_labels, width))
-        self.activation = nn.Sequential(nn.GELU(), SharedDropout(settings.dropout))
+        self.activation = nn.Sequential(nn.GELU(), SharedDropout(settings.dropout, per_sample=True))
         self.classifier = nn.Linear(width, shape.num_classes)
 
     def represent(self, observed_logits: Tensor) -> Tensor:
@@ -160,14 +111,3 @@ class Experience(nn.Module):
         """[B, Q, C] to [B, P, C]."""
         logits: Tensor = self.classifier(self.represent(observed_logits))
         return logits
-
-
-def _attention_layer(width: int) -> nn.Module:
-    return nn.TransformerEncoderLayer(
-        width, NUM_HEADS, width // 2, dropout=0, batch_first=True, norm_first=True
-    )
-
-
-def _sinusoids(length: int, width: int) -> Tensor:
-    angles = torch.arange(length)[:, None] * torch.logspace(0, -2, width // 2)
-    return torch.cat([angles.sin(), angles.cos()], dim=1)

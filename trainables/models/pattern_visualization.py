@@ -3,8 +3,9 @@
 from torch import Tensor, nn
 
 from trainables.models.base import Losses, Model
-from trainables.models.layers import ContinuingTranslator, Recogniser, Translator
+from trainables.models.layers import Recogniser
 from trainables.models.losses import squared_error
+from trainables.models.translators import build_translator
 from trainables.settings import Settings
 from trainables.tensors import Observation, Shape, Targets
 
@@ -14,8 +15,7 @@ class PatternVisualization(Model):
 
     def __init__(self, shape: Shape, settings: Settings) -> None:
         super().__init__(shape, settings)
-        translator = ContinuingTranslator if settings.continuation else Translator
-        self.forward_translator = translator(
+        self.forward_translator = build_translator(
             shape, settings, shape.num_observed_frames, shape.num_future_frames
         )
         self.future_recogniser = Recogniser(shape, settings, shape.num_future_labels)

@@ -3,7 +3,8 @@
 from torch import Tensor, nn
 
 from trainables.models.base import Losses, Model
-from trainables.models.layers import Experience, Recogniser, Translator
+from trainables.models.layers import Experience, Recogniser
+from trainables.models.translators import build_translator
 from trainables.settings import Settings
 from trainables.tensors import Observation, Shape, Targets
 
@@ -14,7 +15,7 @@ class SemanticExperience(Model):
     def __init__(self, shape: Shape, settings: Settings) -> None:
         super().__init__(shape, settings)
         num_labels = shape.num_observed_labels
-        self.encoder = Translator(shape, settings, shape.num_observed_frames, num_labels)
+        self.encoder = build_translator(shape, settings, shape.num_observed_frames, num_labels)
         self.observed_recogniser = Recogniser(shape, settings, num_labels)
         self.experience = Experience(shape, settings)
 

@@ -9,9 +9,13 @@ OBSERVED_SHARES = (0.2, 0.3)  # α
 PREDICTED_SHARES = (0.1, 0.2, 0.3, 0.5)  # β
 
 
+def num_observed(num_frames: int, observed: float) -> int:
+    return int(observed * num_frames)
+
+
 def span(num_frames: int, observed: float, predicted: float) -> tuple[int, int]:
     """The first scored frame and the end. Adding the shares first gives the field's rounding."""
-    return int(observed * num_frames), int((observed + predicted) * num_frames)
+    return num_observed(num_frames, observed), int((observed + predicted) * num_frames)
 
 
 def tally(truth: Integers, forecast: Integers, observed: float, num_classes: int) -> Integers:

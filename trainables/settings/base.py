@@ -1,7 +1,7 @@
 """The settings that every task has."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -39,7 +39,7 @@ class Settings(BaseModel):
 
     model: str = "a-act"
     width: Annotated[int, Field(gt=0, le=16_384, multiple_of=NUM_HEADS)] | None = None
-    continuation: bool = False
+    translator: Literal["transformer", "gated"] = "transformer"
     lambda_s: NonNegativeFloat = 1.0
     lambda_p: NonNegativeFloat = 1.0
     lambda_c: NonNegativeFloat = 1.0

@@ -1,37 +1,29 @@
 """Forecasting the action in every frame of the next half of a video, from its beginning."""
 
-from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from trainables.data.arrow import Floats, Integers, MappedArray, read_table
-from trainables.data.prepared import FRAMES_FILE, PreparedData
+from trainables.data.arrow import Floats, Integers
+from trainables.data.prepared import PreparedData
 from trainables.rounds import Metrics, Score
 from trainables.scores import moc
 from trainables.settings import DenseSettings
+from trainables.tasks import dense_cuts
 from trainables.tasks.base import Predict, Subset, Task, Views, in_batches, shares
+from trainables.tasks.dense_baselines import BASELINES
+from trainables.tasks.dense_cuts import MIDDLE, NUM_FUTURE_BINS, NUM_OBSERVED_BINS
+from trainables.tasks.dense_decision import Decision
+from trainables.tasks.dense_videos import Videos
 from trainables.tensors import Observation, Shape, Targets
 
-NUM_OBSERVED_BINS = 12
-NUM_FUTURE_BINS = 20
-FRAMES_PER_BIN = 5
-TRAINING_SHARES = (0.1, 0.5)
-
-_VIEW = np.dtype([("video", np.int64), ("share", float), ("cut", np.int64), ("horizon", np.int64)])
-
-
-def _sampling_points(num_bins: int) -> np.ndarray:
-    """[bins, FRAMES_PER_BIN] evenly spaced points, strictly between 0 and 1."""
-    count = num_bins * FRAMES_PER_BIN
-    return ((np.arange(count) + 0.5) / count).reshape(num_bins, FRAMES_PER_BIN)
-
-
-# Observed bins shrink towards the cut, so that the model sees how long the last action has lasted.
-_OBSERVED_POINTS = 1 - (1 - _sampling_points(NUM_OBSERVED_BINS)) ** 2
-_FUTURE_POINTS = _sampling_points(NUM_FUTURE_BINS)
+TRAINING_SHARES = (0.1, 0.45)
+MAX_CACHED_CUTS = 2048
+FEW_VIDEOS = 50
+SHIFTS_FOR_FEW_VIDEOS = (-0.03, -0.015, 0, 0.015, 0.03)
 
 
 class DenseFuture(Task[DenseSettings]):
@@ -39,26 +31,16 @@ class DenseFuture(Task[DenseSettings]):
 
     def __init__(self, data: PreparedData, settings: DenseSettings, refit: bool) -> None:
         super().__init__(data, settings, refit)
-        self.frames = MappedArray(data.folder / FRAMES_FILE)
-        videos = read_table(data.folder / "videos.arrow")
-        self._labels: Integers = read_table(data.folder / "labels.arrow")["label"]
-        self._names, self._lengths = videos["name"], videos["num_frames"]
-        self._starts = np.cumsum(self._lengths) - self._lengths
-        self._subsets = videos[f"split{settings.split}"]
-        if refit:
-            self._subsets = np.where(self._subsets == "validation", "train", self._subsets)
-        self._training_videos = np.flatnonzero(self._subsets == "train").tolist()
-        self._usual_length = np.median(self._lengths[self._training_videos])
-        seen = np.concatenate([self._labels_of(video) for video in self._training_videos])
-        self._shares = torch.from_numpy(shares(seen, self.num_classes))
-        # The score weighs classes equally, so rare ones get a bonus, unless they were never seen.
-        self._bonus = -settings.class_balance * self._shares.log()
-        self._bonus[np.setdiff1d(np.arange(self.num_classes), seen)] = -torch.inf
+        self._videos = videos = Videos(data, settings, refit)
+        self._usual_length = np.median(videos.lengths[videos.training])
+        seen = np.concatenate([videos.labels_of(video) for video in videos.training])
+        self._seen_classes = np.flatnonzero(np.bincount(seen))
+        self._shares = shares(seen, self.num_classes)
 
     @property
     def shape(self) -> Shape:
         return Shape(
-            feature_dim=self.frames.row_shape[0],
+            feature_dim=self._videos.feature_dim,
             timing_dim=2,
             num_observed_frames=NUM_OBSERVED_BINS,
             num_future_frames=NUM_FUTURE_BINS,
@@ -68,98 +50,95 @@ class DenseFuture(Task[DenseSettings]):
         )
 
     def views(self, subset: Subset) -> Views:
+        rng, videos = np.random.default_rng(0), self._videos
         if subset == "train":
-            return self.epoch_views(np.random.default_rng(0))
-        videos = np.flatnonzero(self._subsets == subset).tolist()
-        return self._cut((video, share) for video in videos for share in moc.OBSERVED_SHARES)
+            return self._random_cuts(min(self.settings.cuts_per_epoch, MAX_CACHED_CUTS), rng)
+        numbers = videos.of(subset)
+        # Two cuts of a handful of videos would mostly select luck, so look at nearby ones too.
+        few = subset == "validation" and len(numbers) < FEW_VIDEOS
+        looks = np.add.outer(SHIFTS_FOR_FEW_VIDEOS if few else [0], moc.OBSERVED_SHARES).ravel()
+        cuts = dense_cuts.cut(videos, numbers.repeat(len(looks)), np.tile(looks, len(numbers)))
+        if subset == "validation":
+            return self._as_recognised(cuts, rng)
+        cuts["first_shown_row"] = list(map(videos.first_shown_row, cuts["video"], cuts["share"]))
+        return cuts
 
     def epoch_views(self, rng: np.random.Generator) -> Views:
-        count = max(self.settings.cuts_per_epoch, len(self._training_videos))
-        videos = np.resize(rng.permutation(self._training_videos), count)
-        return self._cut(zip(videos, rng.uniform(*TRAINING_SHARES, count), strict=True))
+        return self._random_cuts(self.settings.cuts_per_epoch, rng)
 
     def observe(self, views: Views) -> Observation:
-        timing = np.stack(
-            [views["cut"] / views["horizon"], 2 * views["horizon"] / self._usual_length], axis=1
-        )
-        return Observation(
-            self._pooled(self._observed_rows(views)),
-            torch.from_numpy(np.log(timing)).float(),
-            torch.ones(len(views), NUM_OBSERVED_BINS, dtype=torch.bool),
-        )
+        frames = self._pooled(dense_cuts.shown_rows(views, self._videos))
+        share = 2 * np.log(2 * views["num_observed"] / views["horizon"])
+        length = np.log(2 * views["horizon"] / self._usual_length) + views["log_paces"].mean(axis=1)
+        timing = torch.from_numpy(np.stack([share, length], axis=1)).float()
+        return Observation(frames, timing, torch.ones(frames.shape[:2], dtype=torch.bool))
 
     def labels(self, views: Views) -> Integers:
-        return self._middle_labels(self._future_rows(views))
+        return self._videos.labels[dense_cuts.future_rows(views, self._videos)[..., MIDDLE]]
 
     def targets(self, views: Views) -> Targets:
+        observed = dense_cuts.observed_rows(views, self._videos)
+        future = dense_cuts.future_rows(views, self._videos)
+        labels = self._videos.labels[future[..., MIDDLE]]
         return Targets(
-            future_labels=torch.from_numpy(self.labels(views)),
-            future_weights=torch.from_numpy(self.class_weights[self.labels(views)]),
-            observed_labels=torch.from_numpy(self._middle_labels(self._observed_rows(views))),
-            future_frames=self._pooled(self._future_rows(views)),
+            future_labels=torch.from_numpy(labels),
+            future_weights=torch.from_numpy(self.class_weights[labels]),
+            observed_labels=torch.from_numpy(self._videos.labels[observed[..., MIDDLE]]),
+            future_frames=self._pooled(future),
             has_future_frames=torch.ones(len(views), dtype=torch.bool),
         )
 
     def class_shares(self) -> Floats:
-        return self._shares.numpy()
-
-    def baselines(self, subset: Subset) -> dict[str, Metrics]:
-        prior = self._shares.log() * (1 + self.settings.class_balance)
-        shape = (NUM_FUTURE_BINS, -1)
-        return {"class_prior": self.report(subset, lambda views: prior.expand(len(views), *shape))}
+        return self._shares
 
     def tally(self, views: Views, logits: Tensor) -> Integers:
-        return np.stack(
-            [
-                moc.tally(self._labels_of(view["video"]), forecast, view["share"], self.num_classes)
-                for view, forecast in zip(views, self._forecasts(views, logits), strict=True)
-            ]
-        )
+        return self._tally(views, self._forecasts(views, logits))
 
     def score(self, views: Views, tallies: Integers) -> Score:
-        return moc.score(tallies.reshape(-1, len(moc.OBSERVED_SHARES), *tallies.shape[1:]))
+        num_videos = len(np.unique(views["video"]))
+        by_shift = tallies.reshape(num_videos, -1, len(moc.OBSERVED_SHARES), *tallies.shape[1:])
+        return moc.score(by_shift.sum(axis=1))
+
+    def baselines(self, subset: Subset) -> dict[str, Metrics]:
+        views = self.views(subset)
+        return {
+            name: self.score(views, self._tally(views, rule(views, self._videos))).metrics
+            for name, rule in BASELINES.items()
+        }
 
     def write_predictions(self, predict: Predict, folder: Path) -> None:
         classes = self.data.description.classes
         for views in in_batches(self.views("test")):
             for view, forecast in zip(views, self._forecasts(views, predict(views)), strict=True):
-                path = folder / f"obs-{view['share']}" / f"{self._names[view['video']]}.txt"
+                path = folder / f"obs-{view['share']}" / f"{self._videos.names[view['video']]}.txt"
                 path.parent.mkdir(exist_ok=True)
                 path.write_text("".join(f"{classes[c]}\n" for c in forecast), encoding="utf-8")
 
+    def _random_cuts(self, count: int, rng: np.random.Generator) -> Views:
+        training = self._videos.training
+        numbers = np.resize(rng.permutation(training), max(count, len(training)))
+        cuts = dense_cuts.cut(self._videos, numbers, rng.uniform(*TRAINING_SHARES, len(numbers)))
+        dense_cuts.warp_time(cuts, self.settings.time_warp, rng)
+        return self._as_recognised(cuts, rng)
+
+    def _as_recognised(self, cuts: Views, rng: np.random.Generator) -> Views:
+        """The recogniser's labels exist for test videos alone, so others get made-up errors."""
+        if self.settings.observed == "recognised" and len(cuts):
+            probability = self.settings.recogniser_errors
+            dense_cuts.add_recogniser_errors(cuts, self._videos, probability, rng)
+        return cuts
+
+    @cached_property
+    def _decision(self) -> Decision:
+        return Decision(self._videos, self._seen_classes, self.settings.class_balance)
+
     def _forecasts(self, views: Views, logits: Tensor) -> list[Integers]:
-        """One class for each frame from the cut to the horizon."""
-        bins = (logits + self._bonus).argmax(dim=-1).numpy()
-        return [
-            classes[np.arange(horizon) * NUM_FUTURE_BINS // horizon]
-            for classes, horizon in zip(bins, views["horizon"], strict=True)
-        ]
+        return self._decision.forecasts(views, logits.softmax(dim=-1).numpy())
 
-    def _cut(self, cuts: Iterable[tuple[int, float]]) -> Views:
-        views = []
-        for video, share in cuts:
-            cut, end = moc.span(self._lengths[video], share, max(moc.PREDICTED_SHARES))
-            views.append((video, share, cut, end - cut))
-        return np.array(views, _VIEW)
-
-    def _observed_rows(self, views: Views) -> Integers:
-        return _spread(self._starts[views["video"]], views["cut"], _OBSERVED_POINTS)
-
-    def _future_rows(self, views: Views) -> Integers:
-        first = self._starts[views["video"]] + views["cut"]
-        return _spread(first, views["horizon"], _FUTURE_POINTS)
+    def _tally(self, views: Views, forecasts: list[Integers]) -> Integers:
+        truths = map(self._videos.labels_of, views["video"])
+        triples = zip(truths, forecasts, views["share"].tolist(), strict=True)
+        return np.stack([moc.tally(*triple, self.num_classes) for triple in triples])
 
     def _pooled(self, rows: Integers) -> Tensor:
-        return torch.from_numpy(self.frames[rows]).mean(dim=2)
-
-    def _middle_labels(self, rows: Integers) -> Integers:
-        return self._labels[rows[..., FRAMES_PER_BIN // 2]]
-
-    def _labels_of(self, video: int) -> Integers:
-        return self._labels[self._starts[video] : self._starts[video] + self._lengths[video]]
-
-
-def _spread(first: Integers, count: Integers, points: np.ndarray) -> Integers:
-    """[B, bins, FRAMES_PER_BIN] rows at `points` of each range of `count` rows from `first`."""
-    offsets: Integers = (count[:, None, None] * points).astype(np.int64)
-    return first[:, None, None] + offsets
+        return torch.from_numpy(self._videos.pooled(rows))
