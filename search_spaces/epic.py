@@ -21,5 +21,5 @@ SWEEP = Sweep(
     trials=30,
     paper=PAPER,
     tables=EPIC55_TABLES,
-    demo={"epochs": 8, "batch_size": 32, "learning_rate": 3e-3, "dropout": 0.1},
+    demo={"epochs": 8, "batch_size": 32, "learning_rate": 5e-3, "dropout": 0.1},
 )

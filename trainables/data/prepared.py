@@ -88,9 +88,9 @@ class Dataset(ABC, Generic[S]):
     def write_demo(self, folder: Path) -> None:
         """Fill `folder` with a small, learnable, synthetic dataset in this layout."""
 
+    @abstractmethod
     def rate(self, folder: Path, settings: S, predictions: Path) -> list[Rating]:
         """Score prediction files against the labels in `folder`, which may lack features."""
-        raise InputError("This dataset has no format for prediction files.")
 
     def downloads(self, folder: Path, settings: S) -> Sequence[Download]:
         """What `--download` fetches, unless `folder` has it. By default nothing is public."""
