@@ -4,13 +4,15 @@ from dataclasses import replace
 
 from search_spaces import dense
 from search_spaces._dense_tables import SALADS_TABLES
+from trainables.datasets.addresses import SALADS_ARCHIVE
 from trainables.datasets.mstcn import MsTcnFolder
 
 SWEEP = replace(
     dense.SWEEP,
     dataset=MsTcnFolder(
-        how_to_get="Unpack MS-TCN's archive from zenodo.org/record/3625992, and find its 50salads "
-        "folder, which holds mapping.txt, features, groundTruth and splits."
+        how_to_get="Run `python -m orchestrator.prepare salads --download`, or unpack the "
+        "50salads folder of MS-TCN's archive from zenodo.org/record/3625992.",
+        archive=SALADS_ARCHIVE,
     ),
     tables=SALADS_TABLES,
     any_folder=False,

@@ -1,11 +1,13 @@
 """Any folder in MS-TCN's layout, prepared for the dense-future task."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from trainables.data.arrow import write_array, write_table
+from trainables.data.downloads import Archive, Download
 from trainables.data.prepared import FRAMES_FILE, Annotation, Dataset, Description, Rating
 from trainables.datasets.annotations import BREAKFAST_ACTIONS, SALADS_ACTIONS, USER_TABLE, Table
 from trainables.datasets.mstcn_demo import write_demo
@@ -40,6 +42,10 @@ class MsTcnFolder(Dataset[DenseSettings]):
         "The folder needs mapping.txt, features/VIDEO.npy, groundTruth/VIDEO.txt, "
         "splits/train.split1.bundle and splits/test.split1.bundle."
     )
+    archive: Archive | None = None
+
+    def downloads(self, folder: Path, settings: DenseSettings) -> Sequence[Download]:
+        return [self.archive] if self.archive else super().downloads(folder, settings)
 
     def sources(self, folder: Path, settings: DenseSettings) -> list[Path]:
         return [
