@@ -61,7 +61,7 @@ def _describe_refits(refits: dict[str, RefitScores]) -> None:
 
 
 def _scores(scores: RefitScores) -> str:
-    spread = "" if scores.deviation is None else f" ± {scores.deviation:.2f}"
+    spread = "" if scores.deviation is None else f" ± {scores.deviation:.2f} sd"
     each = f" ({', '.join(f'{score:.2f}' for score in scores.by_seed)})" * bool(spread)
     return (
         f"{scores.score:.2f}{spread} over {len(scores.by_seed)} seed(s){each}; "

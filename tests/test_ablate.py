@@ -136,7 +136,7 @@ def test_our_result_is_set_against_the_baselines_and_the_best_published(on_dense
     on_dense.ablate()
 
     text = (on_dense.run.ablations / "comparison.md").read_text()
-    assert "cyclesweep is below the best published figure here, Strong's 1000.00" in text
+    assert "cyclesweep is below the best published figure listed, Strong's 1000.00" in text
     figures = [x for (_, column), x in on_dense.figures("comparison").items() if "Mean" in column]
     best = max((x for x in figures if x["kind"] == "baseline"), key=lambda x: float(x["mean"]))
     assert f"Paired difference from {best['row']} (baseline)" in text

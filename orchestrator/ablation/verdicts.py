@@ -33,7 +33,7 @@ def standing(ours: Line, rival: Line, column: Column) -> str:
     elif abs(gain.mean) <= gain.margin:
         side = "within its interval of"
     return (
-        f"{ours.label} is {side} the best published figure here, {rival.label}'s "
+        f"{ours.label} is {side} the best published figure listed, {rival.label}'s "
         f"{published.text()} ({column.label} {gain.text(signed=True)})."
     )
 
