@@ -8,7 +8,7 @@ from typing import Any
 from orchestrator.home import Home
 from orchestrator.layout import Resources
 from orchestrator.space import Ranges, Sweep
-from trainables.data.prepared import PreparedData, prepare
+from trainables.data.prepared import PreparedData, chosen_splits, prepare
 from trainables.errors import InputError, unknown
 from trainables.settings import ACTION, Settings
 
@@ -76,7 +76,7 @@ def resolve(request: Request, sweep: Sweep[Any], home: Home) -> Experiment:
         data=data,
         defaults=defaults.updated({"annotations": _annotations(defaults, data)}),
         ranges=ranges,
-        splits=_splits(defaults, data),
+        splits=chosen_splits(data.description.splits, defaults),
         trials=(request.trials or usual_trials) if ranges else 1,
         seeds=request.seeds,
     )
@@ -96,12 +96,3 @@ def _annotations(settings: Settings, data: PreparedData) -> list[str]:
         if name not in available:
             raise InputError(unknown("annotation", name, available))
     return list(settings.annotations or available)
-
-
-def _splits(settings: Settings, data: PreparedData) -> list[int]:
-    splits = data.description.splits
-    if settings.split is None:
-        return splits
-    if settings.split not in splits:
-        raise InputError(unknown("split", str(settings.split), list(map(str, splits))))
-    return [settings.split]

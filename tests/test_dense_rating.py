@@ -78,3 +78,38 @@ def from_the_start(share):
 def test_files_that_cannot_be_rated_are_named(dense, perfect, damage, message):
     damage(dense, perfect)
     assert message in score(dense, perfect, status=2)
+
+
+@pytest.fixture
+def two_splits(dense, perfect):
+    """The test videos are divided between two splits."""
+    names = (dense / "splits/test.split1.bundle").read_text().split()
+    shutil.copy(dense / "splits/train.split1.bundle", dense / "splits/train.split2.bundle")
+    for split, own in {1: names[:4], 2: names[4:]}.items():
+        (dense / f"splits/test.split{split}.bundle").write_text("\n".join(own))
+    return {1: names[:4], 2: names[4:]}
+
+
+def test_one_split_can_be_picked_from_a_runs_folder(dense, perfect, two_splits, tmp_path):
+    for split, names in two_splits.items():
+        folder = shutil.copytree(perfect, tmp_path / f"run/split{split}/seed1")
+        for path in folder.glob("*/*.txt"):
+            if path.name not in names:
+                path.unlink()
+    [rating] = json.loads(score(dense, tmp_path / "run", "--json", "--set=split=2"))
+    assert (rating["name"][:7], rating["metrics"]["videos"]) == ("split 2", 6)
+    message = score(dense, tmp_path / "run/split1", "--set=split=2", status=2)
+    assert "no predictions for split 2" in message
+
+
+def test_a_split_that_lacks_a_file_is_not_dropped_from_the_mean(dense, perfect, two_splits):
+    assert ratings(dense, perfect)[-1]["name"].startswith("mean of 2 of 2")
+    (perfect / "obs-0.2" / two_splits[2][0]).unlink()
+    assert f"{two_splits[2][0]} is missing" in score(dense, perfect, status=2)
+    assert "100.00" in score(dense, perfect, "--set=split=1")
+
+
+def test_leftovers_of_other_programs_are_not_predictions(dense, perfect):
+    for leftover in ("__MACOSX", ".draft-1"):
+        (perfect / leftover / "obs-0.2").mkdir(parents=True)
+    assert len(ratings(dense, perfect)) == 1

@@ -91,6 +91,18 @@ def test_a_written_file_is_rated_as_the_task_scored_it(tmp_path, name, subset, s
     assert 0 < expected["top1_action"] < expected["top5_action"] < 100
 
 
+def test_one_split_can_be_picked_from_a_runs_folder(tmp_path):
+    folder = demo_folder(tmp_path, "egtea")
+    for split in (1, 2):
+        (out := tmp_path / f"run/split{split}").mkdir(parents=True)
+        task = task_of(folder, split=split)
+        task.write_predictions(guesser(task), out)
+    [rating] = rate(folder, tmp_path / "run", split=2)
+    assert rating.name.endswith("validation2.csv")
+    with pytest.raises(InputError, match=r"no predictions for validation3\.csv"):
+        rate(folder, tmp_path / "run", split=3)
+
+
 def test_absent_actions_are_the_products_of_verbs_and_nouns(written, tmp_path):
     def multiply(results, _):
         for entry in results.values():

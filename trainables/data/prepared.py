@@ -1,7 +1,7 @@
 """Converting a user's data folder to Arrow once, and finding the result again."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, Literal, TypeVar
@@ -9,7 +9,7 @@ from typing import Generic, Literal, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from trainables.data.downloads import Download
-from trainables.errors import InputError
+from trainables.errors import InputError, unknown
 from trainables.files import (
     digest,
     digest_files,
@@ -101,6 +101,15 @@ class Dataset(ABC, Generic[S]):
             f"{path} is missing. {self.how_to_get} Then give the folder with --data. "
             "To try the command on synthetic data, use --demo."
         )
+
+
+def chosen_splits(splits: Collection[int], settings: Settings) -> list[int]:
+    """The split that the settings name, or else all."""
+    if settings.split is None:
+        return list(splits)
+    if settings.split not in splits:
+        raise InputError(unknown("split", str(settings.split), list(map(str, splits))))
+    return [settings.split]
 
 
 def prepare(dataset: Dataset[S], folder: Path, settings: S, cache: Path) -> PreparedData:

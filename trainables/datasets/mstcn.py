@@ -8,7 +8,14 @@ import numpy as np
 
 from trainables.data.arrow import write_array, write_table
 from trainables.data.downloads import Archive, Download
-from trainables.data.prepared import FRAMES_FILE, Annotation, Dataset, Description, Rating
+from trainables.data.prepared import (
+    FRAMES_FILE,
+    Annotation,
+    Dataset,
+    Description,
+    Rating,
+    chosen_splits,
+)
 from trainables.datasets.annotations import BREAKFAST_ACTIONS, SALADS_ACTIONS, USER_TABLE, Table
 from trainables.datasets.mstcn_demo import write_demo
 from trainables.datasets.mstcn_features import read_features
@@ -23,7 +30,7 @@ from trainables.datasets.mstcn_files import (
 from trainables.datasets.mstcn_rating import rate
 from trainables.datasets.mstcn_recognised import DECODED, decoded_folder, read_recognised
 from trainables.datasets.people import GROUPS_FILE, hold_out, people_of
-from trainables.errors import InputError, unknown
+from trainables.errors import InputError
 from trainables.settings import DenseSettings
 
 MIN_FRAMES = 10
@@ -63,11 +70,8 @@ class MsTcnFolder(Dataset[DenseSettings]):
 
     def rate(self, folder: Path, settings: DenseSettings, predictions: Path) -> list[Rating]:
         classes, splits = self._read_lists(folder)
-        if settings.split is not None:
-            if settings.split not in splits:
-                raise InputError(unknown("split", str(settings.split), list(map(str, splits))))
-            splits = {settings.split: splits[settings.split]}
-        return rate(folder / "groundTruth", classes, splits, predictions)
+        wanted = chosen_splits(splits, settings)
+        return rate(folder / "groundTruth", classes, splits, wanted, predictions)
 
     def convert(self, folder: Path, settings: DenseSettings, out: Path) -> Description:
         classes, splits = self._read_lists(folder)

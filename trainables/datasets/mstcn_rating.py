@@ -19,10 +19,14 @@ _FIRST_CELL = f"obs-{moc.OBSERVED_SHARES[0]}"
 
 
 def rate(
-    labels: Path, classes: list[str], splits: Mapping[int, Split], predictions: Path
+    labels: Path,
+    classes: list[str],
+    splits: Mapping[int, Split],
+    wanted: list[int],
+    predictions: Path,
 ) -> list[Rating]:
-    """Rate each folder below `predictions` that has an `obs-0.2`, on each split that it covers."""
-    if not (folders := sorted(path.parent for path in predictions.glob(f"**/{_FIRST_CELL}/"))):
+    """Rate each folder below `predictions` on the `wanted` splits that it covers."""
+    if not (folders := _folders(predictions)):
         raise InputError(
             f"{predictions} has no folder named {_FIRST_CELL}. Write predictions as "
             "obs-0.2/VIDEO.txt and obs-0.3/VIDEO.txt, and give the folder that holds both."
@@ -34,15 +38,31 @@ def rate(
 
     by_split = defaultdict(list)
     for folder in folders:
-        for number in _splits_of(folder, splits):
+        for number in set(_splits_of(folder, splits)) & set(wanted):
             truths = {video: truth(video) for video in splits[number].test}
             by_split[number].append(_rate(folder, f"split {number}: {folder}", truths, classes))
+    if not by_split:
+        raise InputError(
+            f"{predictions} has no predictions for split {wanted[0]}. Leave out --set split."
+        )
     ratings = [rating for number in sorted(by_split) for rating in by_split[number]]
     return [*ratings, _mean(by_split, len(splits))] if ratings[1:] else ratings
 
 
+def _folders(predictions: Path) -> list[Path]:
+    """Those that hold an `obs-0.2`, except unfinished drafts and what macOS adds to a zip."""
+    found = (
+        path.parent.relative_to(predictions) for path in predictions.glob(f"**/{_FIRST_CELL}/")
+    )
+    return sorted(
+        predictions / folder
+        for folder in found
+        if not any(part.startswith((".", "__MACOSX")) for part in folder.parts)
+    )
+
+
 def _splits_of(folder: Path, splits: Mapping[int, Split]) -> list[int]:
-    """The split that the path names, else those whose videos are all there, else the closest."""
+    """The split that the path names, else those that it takes to account for the videos."""
     present = {path.stem for path in folder.glob(f"{_FIRST_CELL}/*.txt")}
     shares = {k: fmean(video in present for video in split.test) for k, split in splits.items()}
     named = [int(match[1]) for part in folder.parts if (match := re.fullmatch(r"split(\d+)", part))]
@@ -54,7 +74,10 @@ def _splits_of(folder: Path, splits: Mapping[int, Split]) -> list[int]:
             f"{folder / _FIRST_CELL} has no test video of split {', '.join(map(str, splits))}. "
             "Name each file VIDEO.txt, as in groundTruth, and check --data and the split."
         )
-    return complete or [max(shares, key=shares.__getitem__)]
+    if not complete:
+        return [max(shares, key=shares.__getitem__)]
+    others = present.difference(*(splits[number].test for number in complete))
+    return complete + [k for k, split in splits.items() if others.intersection(split.test)]
 
 
 def _rate(folder: Path, name: str, truths: Mapping[str, Integers], classes: list[str]) -> Rating:

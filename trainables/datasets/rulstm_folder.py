@@ -8,7 +8,14 @@ from pathlib import Path
 from trainables.data import next_action as stored
 from trainables.data.arrow import write_array
 from trainables.data.downloads import Download, File
-from trainables.data.prepared import FRAMES_FILE, Annotation, Dataset, Description, Rating
+from trainables.data.prepared import (
+    FRAMES_FILE,
+    Annotation,
+    Dataset,
+    Description,
+    Rating,
+    chosen_splits,
+)
 from trainables.datasets import addresses
 from trainables.datasets.annotations import USER_TABLE, Table
 from trainables.datasets.rulstm_files import (
@@ -23,7 +30,7 @@ from trainables.datasets.rulstm_lists import SampleList
 from trainables.datasets.rulstm_rating import rate_files
 from trainables.datasets.rulstm_samples import SplitWriter
 from trainables.datasets.rulstm_store import STORE_FILE, open_store, read_frames
-from trainables.errors import InputError, unknown
+from trainables.errors import InputError
 from trainables.scores.vocabulary import PARTS
 from trainables.settings import NextActionSettings
 
@@ -118,17 +125,14 @@ class RulstmFolder(Dataset[NextActionSettings]):
 
     def rate(self, folder: Path, settings: NextActionSettings, predictions: Path) -> list[Rating]:
         splits = self._present_splits(folder)
-        if settings.split is not None:
-            if settings.split not in splits:
-                raise InputError(unknown("split", str(settings.split), list(map(str, splits))))
-            splits = {settings.split: splits[settings.split]}
         actions = self.read_actions(self._required(folder / ACTIONS_FILE))
+        wanted = [name for k in chosen_splits(splits, settings) for name in splits[k].values()]
         candidates: list[SampleList] = []
         for lists in splits.values():
             unseen = {subset: name for subset, name in lists.items() if subset != stored.TRAIN}
             candidates += self.read_lists(folder, unseen, actions).values()
         notes = [f"Metrics are {absent}."] if (absent := self._absent_groups(folder)) else []
-        return rate_files(predictions, candidates, vocabulary_of(actions), notes)
+        return rate_files(predictions, candidates, wanted, vocabulary_of(actions), notes)
 
     def read_lists(
         self, folder: Path, lists: Lists, actions: list[Action]

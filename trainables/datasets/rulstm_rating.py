@@ -14,19 +14,26 @@ _NAMED_IN_A_FOLDER = ("validation", "test", "seen", "unseen")
 
 
 def rate_files(
-    path: Path, lists: list[SampleList], vocabulary: Vocabulary, notes: list[str]
+    path: Path, lists: list[SampleList], wanted: list[str], vocabulary: Vocabulary, notes: list[str]
 ) -> list[Rating]:
-    """Rate a file, or those below a folder. Private lists are an error if nothing else is there."""
+    """Rate a file, or those below a folder, if it predicts a list whose name is `wanted`.
+
+    Private lists are an error if nothing else is there.
+    """
     ratings, private = [], []
     for file in _files(path):
         for submission in read_submissions(file):
             samples = max(lists, key=lambda s: len(submission.results.keys() & s.ids))
+            if samples.path.name not in wanted:
+                continue
             if samples.scored.any():
                 ratings.append(_rate(submission, samples, vocabulary, notes))
             else:
                 private.append(
                     f"{submission.name} predicts {samples.path.name}, whose labels are private."
                 )
+    if not ratings and not private:
+        raise InputError(f"{path} has no predictions for {wanted[-1]}. Leave out --set split.")
     if not ratings:
         raise InputError(
             f"{private[0]} Upload it to the challenge's server, or give predictions for "
