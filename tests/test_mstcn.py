@@ -125,7 +125,7 @@ def test_labels_need_no_features_and_are_read_however_they_were_saved(dense, obs
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda f: shutil.rmtree(f / "decoded"), "decoded/split1 is missing"),
+        (lambda f: shutil.rmtree(f / "decoded"), "decoded/split1 is missing.*github.com"),
         (lambda f: (f / DECODED).unlink(), "Cannot read .*obs-0.3/rgb-02-1.txt"),
         (lambda f: (f / DECODED).write_text("juggle\n"), "line 1: .* 'juggle'"),
         (

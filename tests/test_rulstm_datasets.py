@@ -135,6 +135,12 @@ def test_damage_is_named(tmp_path, name, damage, message):
         task_of(folder)
 
 
+def test_a_missing_store_names_the_setting_that_downloads_it(epic100):
+    shutil.rmtree(epic100 / "flow_full")
+    with pytest.raises(InputError, match=r"--download.*--set modality=flow"):
+        task_of(epic100, modality="flow")
+
+
 def test_egtea_has_no_object_features(egtea):
     with pytest.raises(InputError, match="no object features"):
         task_of(egtea, modality="obj")

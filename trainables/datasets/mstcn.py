@@ -133,7 +133,8 @@ def _with_recognised_labels(splits: dict[int, Split], folder: Path) -> dict[int,
     raise InputError(
         f"{decoded_folder(folder, min(splits))} is missing. With observed=recognised it holds "
         "obs-0.2/VIDEO.txt and obs-0.3/VIDEO.txt: a recogniser's labels for the observed part of "
-        "each test video. Add them, or use --set observed=true-labels."
+        "each test video. MS-TCN's archive has none: they come with the data package of "
+        "github.com/yabufarha/anticipating-activities. Add them, or use --set observed=true-labels."
     )
 
 

@@ -97,7 +97,11 @@ class RulstmFolder(Dataset[NextActionSettings]):
         }
         stores = {split: self.store(folder, split, settings) for split in splits}
         for store_folder in stores.values():
-            self._required(store_folder / STORE_FILE)
+            if not (path := store_folder / STORE_FILE).is_file():
+                raise InputError(
+                    f"{self.missing(path)} A download fetches the modality that is set: "
+                    f"for this store, add --set modality={settings.modality}."
+                )
 
         facts: dict[str, str] = {}
         keys: dict[Path, list[bytes]] = {}
