@@ -1,5 +1,6 @@
 """Fetching a dataset's public files into a data folder, whose own files are never replaced."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,7 +24,7 @@ def download(downloads: Sequence[Download], folder: Path, cache: Path) -> None:
             for item in downloads:
                 if isinstance(item, Archive):
                     _from_archive(item, folder, cache)
-                elif not (folder / item.path).exists():
+                elif not os.path.lexists(folder / item.path):  # A link's disk may be unmounted.
                     fetch(item.url, folder / item.path)
     except OSError as error:
         raise InputError(

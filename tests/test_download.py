@@ -132,6 +132,13 @@ def test_space_is_checked_before_fetching_and_before_unpacking(site, get, tmp_pa
     assert contents(tmp_path / "data") == {}
 
 
+def test_a_link_to_an_unmounted_disk_is_not_replaced(site, get, tmp_path):
+    (store := tmp_path / "data/rgb/a").parent.mkdir(parents=True)
+    store.symlink_to(tmp_path / "unmounted/a")
+    get()
+    assert (store.is_symlink(), site.requests) == (True, [])
+
+
 def test_two_commands_do_not_write_one_folder(get, tmp_path):
     (tmp_path / "cache").mkdir()
     lock = FileLock(tmp_path / "cache" / f".{digest(str(tmp_path / 'data'))}.lock")
