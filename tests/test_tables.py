@@ -18,6 +18,7 @@ from orchestrator.ablation.verdicts import standing, verdict
 from orchestrator.home import Home
 from orchestrator.request import Request, resolve
 from orchestrator.space import load_sweep
+from trainables.errors import InputError
 
 SCORE = Column("Score", "score")
 
@@ -35,6 +36,7 @@ def test_an_interval_is_students_t_and_a_difference_is_paired():
     assert Figure((9, 10, 11)).interval == pytest.approx((7.5159, 12.4841), abs=1e-4)
     assert (Figure((11, 22, 33)) - Figure((10, 20, 30))).text(signed=True) == "+2.00 ± 2.48"
     assert (Figure((9, 10, 11)) - Figure((4,))).values == (5, 6, 7)
+    assert (Figure((9, 10, 11)) - Figure((4, 6))).values == (5, 4)
     assert Figure((9,)).interval is None
 
 
@@ -91,6 +93,15 @@ def test_pretraining_rows_need_features(dense, tmp_path):
     assert "needs observed=features" in choice.notes[0]
 
 
+def test_loss_terms_are_not_compared_under_a_weight_of_zero(dense, tmp_path):
+    sweep, home = load_sweep("dense"), Home(tmp_path)
+    experiment = resolve(Request("dense", dense, fixed={"lambda_c": "0"}), sweep, home)
+    with pytest.raises(InputError, match="lambda_c=0 switches off"):
+        choose([table_of("dense", "III")], sweep, experiment, home, named=True)
+    choices = choose(sweep.tables, sweep, experiment, home, named=False)
+    assert [choice.table.name for choice in choices] == ["comparison"]
+
+
 def beside(sweep, table, sizes, synthetic=False, **settings):
     """The published figures for a run that scores so many units in each split."""
     defaults = load_sweep(sweep).defaults.updated(settings)
@@ -134,7 +145,9 @@ def test_private_test_figures_stand_apart_from_validation():
     lines, [block], _ = beside("epic", "VI", [4972])
     assert [found.label for found in lines] == ["RU-LSTM, fused"]
     assert block.grid()[-1] == ["A-ACT (published)", "16.64", "36.73", "10.31", "23.46"]
-    assert beside("epic", "II", [4972])[0]
+    lines, _, notes = beside("epic", "II", [4972])
+    assert lines
+    assert "nothing checks" in notes[-1]
     assert not beside("epic", "II", [4972], modality="flow")[0]
 
 

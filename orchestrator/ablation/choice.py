@@ -14,6 +14,7 @@ from orchestrator.space import Sweep
 from trainables.data.prepared import PreparedData
 from trainables.errors import InputError
 from trainables.settings import Settings, as_text
+from trainables.settings.base import LOSS_WEIGHTS
 
 Cell = tuple[str, str]
 """The labels of a row and of a column."""
@@ -56,6 +57,7 @@ def choose(
     for whole in tables:
         table, notes = _applicable(whole, experiment.defaults)
         try:
+            _check_weights(table, experiment.defaults)
             data = {
                 (row.label, column.label): prepared(settings_of(row, column, experiment.defaults))
                 for row in table.rows
@@ -91,6 +93,17 @@ def _applicable(table: Table, settings: Settings) -> tuple[Table, list[str]]:
     questions = [q for q in table.questions if not {q.before, q.after} & set(needs)]
     notes = [f'The row "{label}" is left out: it needs {need}.' for label, need in needs.items()]
     return replace(table, rows=rows, questions=questions), notes
+
+
+def _check_weights(table: Table, settings: Settings) -> None:
+    """Under a weight of zero, rows that differ in their loss terms would train the same model."""
+    for row in (row for row in table.rows if "terms" in row.changes):
+        for name in sorted(LOSS_WEIGHTS - row.changes.keys()):
+            if not getattr(settings, name):
+                raise InputError(
+                    f"{name}=0 switches off loss terms that its rows compare. "
+                    "Use a run without that setting."
+                )
 
 
 def _plain(name: str) -> str:

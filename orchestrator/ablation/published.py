@@ -25,6 +25,11 @@ def published_figures(
         else:
             lines += own
         notes.append(f"Published ({'; '.join(published.rows)}): {published.source}.")
+    if lines or blocks:
+        notes.append(
+            "Published rows are a selection, not a leaderboard. They are comparable only if this "
+            "run observed the same features or labels, which nothing checks."
+        )
     return lines, blocks, list(dict.fromkeys(notes))
 
 

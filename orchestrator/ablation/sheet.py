@@ -35,9 +35,9 @@ class Figure:
         return None if margin is None else (self.mean - margin, self.mean + margin)
 
     def __sub__(self, other: "Figure") -> "Figure":
-        """Seed by seed. A single value is taken from every seed."""
+        """On the seeds that both have. A single value is taken from every seed."""
         taken = other.values if other.values[1:] else other.values * len(self.values)
-        return Figure(tuple(a - b for a, b in zip(self.values, taken, strict=True)))
+        return Figure(tuple(a - b for a, b in zip(self.values, taken, strict=False)))
 
     def text(self, *, signed: bool = False) -> str:
         mean = f"{self.mean:+.2f}" if signed else f"{self.mean:.2f}"
