@@ -11,6 +11,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from orchestrator.request import SYNTHETIC_MARK
 from trainables.datasets.rulstm import Epic55, Epic100
 from trainables.datasets.rulstm_demo import simulate_store
 from trainables.datasets.rulstm_folder import ACTIONS_FILE
@@ -27,6 +28,7 @@ def main(
 ) -> None:
     dataset = Epic55() if name == "epic" else Epic100()
     out.mkdir(parents=True)
+    (out / SYNTHETIC_MARK).touch()
     for file in dataset.text_files():
         shutil.copyfile(annotations / file, out / file)
     actions = dataset.read_actions(out / ACTIONS_FILE)

@@ -1,14 +1,10 @@
 """What the sweep command prints before it starts and when it ends."""
 
-from orchestrator.progress import console
+from orchestrator.console import console, say
 from orchestrator.request import Experiment
 from orchestrator.run import Run
 from orchestrator.summary import RefitScores, SplitSummary, Summary
 from trainables.data.prepared import PreparedData
-
-
-def say(label: str, text: str) -> None:
-    console.print(f"{label:<12} {text}")
 
 
 def describe_data(data: PreparedData) -> None:
@@ -20,7 +16,7 @@ def describe_data(data: PreparedData) -> None:
 def describe_experiment(experiment: Experiment) -> None:
     describe_data(experiment.data)
     if experiment.synthetic:
-        say("", "SYNTHETIC demo data: its scores say nothing about real video")
+        say("", "SYNTHETIC data: its scores say nothing about real video")
     say(
         "Search",
         f"{', '.join(experiment.ranges) or 'none, as every setting is fixed'}; "

@@ -8,8 +8,8 @@ from typing import Any
 import ray
 
 from orchestrator.ablation.roster import Roster
-from orchestrator.announcements import say
 from orchestrator.chain import Plan
+from orchestrator.console import say
 from orchestrator.errors import SweepError
 from orchestrator.estimate import Estimate
 from orchestrator.pool import PLACEMENT_PATIENCE_S, Pool, start_pool
@@ -69,7 +69,7 @@ class Campaign(ExitStack):
     def complete_rows(self, roster: Roster) -> None:
         """Each chain is tried once, so that one that fails holds up no other."""
         if not (num_left := len(roster) - len(roster.finished())):
-            say("Rows", "nothing is left to train; a larger --seeds narrows the intervals")
+            say("Rows", "nothing is left to train")
             return
         say("Rows", f"{num_left} of {len(roster)} chain(s) to run; stored rounds are reused")
         pool, began_at = self._start(0), time.time()

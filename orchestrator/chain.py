@@ -2,10 +2,10 @@
 
 import asyncio
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from orchestrator.cycle_rule import BASE, best_cycle, next_steps
+from orchestrator.cycle_rule import BASE, kept_cycle, next_steps
 from orchestrator.jobs import Assess, Failure, JobQueue, Train
 from orchestrator.milestones import BaseFinished, Ended, Gate, Rung
 from orchestrator.records import ChainRecord, RoundRecord, RowName, State, chain_name
@@ -32,6 +32,16 @@ class Plan:
     row: RowName | None = None
     members: tuple["Plan", ...] = ()
     weights: tuple[float, ...] = ()
+
+    @property
+    def is_trial(self) -> bool:
+        return not self.setup.refit and not self.row
+
+    def replaying(self, chooser: ChainRecord) -> "Plan":
+        """This refit, with the cycles and epochs that `chooser` kept."""
+        settings = self.setup.settings.updated({"cycles": chooser.best_cycle})
+        kept = {r.step: r.kept_epoch for r in chooser.kept_rounds if r.kept_epoch is not None}
+        return replace(self, setup=replace(self.setup, settings=settings), stop_epochs=kept)
 
     @property
     def name(self) -> str:
@@ -90,7 +100,7 @@ class Chain:
     async def _run_rounds(self) -> State:
         settings = self._plan.setup.settings
         while steps := next_steps([link.step for link in self._links], self._scores, settings):
-            starts_cycles = len(self._links) == 1 and not self._plan.setup.refit
+            starts_cycles = len(self._links) == 1 and self._plan.is_trial
             if starts_cycles and not await self.gate.reach(BaseFinished(self._scores[0].value)):
                 self._record.reason = "its base round was not promising enough for cycles"
                 break
@@ -99,8 +109,8 @@ class Chain:
                 if round_.state != State.COMPLETE:
                     return round_.state
             self._links += [self._run.store.link(round_.step, round_.key) for round_ in rounds]
-        refitted = self._plan.setup.refit
-        self._record.best_cycle = settings.cycles if refitted else best_cycle(self._scores)
+        refit = self._plan.setup.refit
+        self._record.best_cycle = settings.cycles if refit else kept_cycle(self._scores, settings)
         return State.COMPLETE
 
     async def _run_round(self, plan: Plan, step: Step) -> RoundRecord:
@@ -161,7 +171,8 @@ class Chain:
         round_.end(State.COMPLETE)
         if result.score and round_.step.module == ACTION:
             self._scores.append(result.score)
-            self._record.score = self._scores[best_cycle(self._scores)].value
+            kept = kept_cycle(self._scores, self._plan.setup.settings)
+            self._record.score = self._scores[kept].value
 
     async def _assess(self, chains: list[Trained]) -> State:
         job = Assess(tuple(chains), self._plan.weights, self._plan.predictions)

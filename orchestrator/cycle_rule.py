@@ -19,9 +19,11 @@ def next_steps(done: Collection[Step], scores: Sequence[Score], settings: Settin
     if BASE not in done:
         return [BASE]
     cycle = 1 + max(step.cycle for step in done if step.module == ACTION)
-    if cycle > settings.cycles or has_plateaued(scores, settings.patience, settings.min_delta):
+    if cycle > settings.cycles:
         return []
-    annotations = [Step(cycle, module) for module in settings.annotations if module != ACTION]
+    if settings.keep == "best" and has_plateaued(scores, settings.patience, settings.min_delta):
+        return []
+    annotations = [Step(cycle, module) for module in settings.annotation_modules]
     return [step for step in annotations if step not in done] or [Step(cycle, ACTION)]
 
 
@@ -43,6 +45,10 @@ def has_plateaued(scores: Sequence[Score], patience: int, min_delta: float | Non
 def best_cycle(scores: Sequence[Score]) -> int:
     """The earlier one on a tie."""
     return max(range(len(scores)), key=lambda cycle: scores[cycle].value)
+
+
+def kept_cycle(scores: Sequence[Score], settings: Settings) -> int:
+    return best_cycle(scores) if settings.keep == "best" else len(scores) - 1
 
 
 def paired_standard_error(first: Score, second: Score) -> float:

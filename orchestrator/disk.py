@@ -9,7 +9,7 @@ from pathlib import Path
 from rich import progress
 from rich.filesize import decimal
 
-from orchestrator.progress import console
+from orchestrator.console import console
 from trainables.errors import InputError
 
 CHUNK_BYTES = 1 << 16

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from filelock import FileLock, Timeout
 
-from orchestrator.announcements import say
+from orchestrator.console import say
 from orchestrator.transfer import fetch
 from orchestrator.unpack import is_vacant, unpack
 from trainables.data.downloads import Archive, Download

@@ -9,9 +9,9 @@ from pydantic import ValidationError
 
 from orchestrator.ablation.choice import Choice, choose, find_tables
 from orchestrator.ablation.roster import Roster
-from orchestrator.announcements import describe_experiment, describe_result, say
+from orchestrator.announcements import describe_experiment, describe_result
+from orchestrator.console import console, say
 from orchestrator.home import Home
-from orchestrator.progress import console
 from orchestrator.records import State
 from orchestrator.request import Experiment, Request, resolve
 from orchestrator.run import Run, keep_or_replace

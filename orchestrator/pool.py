@@ -9,7 +9,7 @@ import ray
 from ray.exceptions import RayError
 
 from orchestrator.actor import Orchestrator
-from orchestrator.announcements import say
+from orchestrator.console import say
 from orchestrator.errors import SweepError
 from orchestrator.group import GroupHost
 from orchestrator.layout import Layout, Node, Resources, plan_layout

@@ -6,16 +6,12 @@ from datetime import timedelta
 from statistics import fmean
 from typing import Self
 
-from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
+from orchestrator.console import PLAIN_INTERVAL_S, console
 from orchestrator.records import ChainRecord, State, winner
 from orchestrator.request import Experiment
-
-PLAIN_INTERVAL_S = 15
-
-console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
 class Progress:

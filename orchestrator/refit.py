@@ -45,8 +45,6 @@ def _finished_refits(
 
 
 def _plan(experiment: Experiment, run: Run, best: ChainRecord, seed: int) -> Plan:
-    settings = experiment.defaults.updated({**best.settings, "cycles": best.best_cycle})
-    stop_epochs = {r.step: r.kept_epoch for r in best.kept_rounds if r.kept_epoch is not None}
-    setup = Setup(experiment.data, settings, seed, refit=True)
+    setup = Setup(experiment.data, experiment.defaults.updated(best.settings), seed, refit=True)
     folder = run.predictions(best.split, seed)
-    return Plan(setup, best.split, best.trial, stop_epochs=stop_epochs, predictions=folder)
+    return Plan(setup, best.split, best.trial, predictions=folder).replaying(best)

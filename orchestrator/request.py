@@ -8,9 +8,13 @@ from typing import Any
 from orchestrator.home import Home
 from orchestrator.layout import Resources
 from orchestrator.space import Ranges, Sweep
+from orchestrator.workshop import make_on_ray
 from trainables.data.prepared import PreparedData, chosen_splits, prepare
 from trainables.errors import InputError, unknown
-from trainables.settings import ACTION, Settings
+from trainables.settings import ACTION, NOTHING, Settings
+
+SYNTHETIC_MARK = "SYNTHETIC"
+"""A data folder that has a file of this name is marked as synthetic wherever it shows."""
 
 
 @dataclass(frozen=True)
@@ -71,10 +75,10 @@ def resolve(request: Request, sweep: Sweep[Any], home: Home) -> Experiment:
     return Experiment(
         sweep=request.sweep,
         dataset_name=dataset_name,
-        synthetic=request.demo,
+        synthetic=request.demo or (folder / SYNTHETIC_MARK).exists(),
         source=folder,
         data=data,
-        defaults=defaults.updated({"annotations": _annotations(defaults, data)}),
+        defaults=with_annotations(defaults, data),
         ranges=ranges,
         splits=chosen_splits(data.description.splits, defaults),
         trials=(request.trials or usual_trials) if ranges else 1,
@@ -87,12 +91,19 @@ def prepare_for_search(
 ) -> PreparedData:
     """Each searched setting is at the top of its range, so that the data serves every trial."""
     highest = settings.updated({name: values.high for name, values in ranges.items()})
-    return prepare(sweep.dataset, folder, highest, home.prepared)
+    return prepare(sweep.dataset, folder, highest, home.prepared, make_on_ray)
 
 
-def _annotations(settings: Settings, data: PreparedData) -> list[str]:
+def with_annotations(settings: Settings, data: PreparedData) -> Settings:
+    """Checks that the data has the annotations that the settings need, and spells out "all"."""
     available = sorted([ACTION, *data.description.annotations])
-    for name in settings.annotations:
-        if name not in available:
-            raise InputError(unknown("annotation", name, available))
-    return list(settings.annotations or available)
+    for name in settings.needed_annotations():
+        if name in available:
+            continue
+        if data.description.annotations:
+            raise InputError(unknown("annotation", name, [*available, NOTHING]))
+        raise InputError(
+            f"The annotation {name!r} is needed, and no table has these classes. Add an "
+            "annotations.csv with the columns action, precondition, effect and superclass."
+        )
+    return settings.updated({"annotations": settings.annotations or available})

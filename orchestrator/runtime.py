@@ -77,7 +77,7 @@ def configure_process() -> None:
     """Call this first, before Ray or MLflow is imported."""
     if _USER_HOME in os.environ:  # This is a job on a head with a private home, which will vanish.
         os.environ["HOME"] = os.environ[_USER_HOME]
-    os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+    os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", HF_HUB_DISABLE_TELEMETRY="1")
     if not cluster_address():
         keep_ray_local()
         os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))

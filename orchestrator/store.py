@@ -28,7 +28,7 @@ def round_key(spec: RoundSpec) -> str:
         {
             "code": source_digest(),
             "data": spec.setup.data.fingerprint,
-            "settings": spec.setup.settings.read_in(spec.step.cycle),
+            "settings": spec.setup.settings.read_in(spec.step.cycle, spec.step.module),
             "seed": spec.setup.seed,
             "refit": spec.setup.refit,
             "step": [spec.step.cycle, spec.step.module],

@@ -32,7 +32,7 @@ class Study:
     def __init__(self, experiment: Experiment, split: int, journal: Path) -> None:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         self.split, self._experiment = split, experiment
-        self._rungs = rungs_of(experiment.defaults.epochs)
+        self._rungs = rungs_of(experiment.defaults.base_epochs)
         storage = _open_journal(journal)
         self._study = optuna.create_study(
             study_name=f"split{split}",

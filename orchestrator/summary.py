@@ -11,7 +11,7 @@ from orchestrator.errors import SweepError
 from orchestrator.records import ChainRecord, State, chain_name, refits_of, winner
 from orchestrator.request import Experiment
 from trainables.errors import InputError
-from trainables.rounds import Assessment, Metrics
+from trainables.rounds import NETWORK_FILE, Assessment, Metrics
 
 
 class RefitScores(BaseModel):
@@ -34,6 +34,8 @@ class SplitSummary(BaseModel):
     validation_metrics: dict[str, float]
     test: float | None
     refits: dict[str, RefitScores]
+    checkpoint: str
+    """The first refit's base model, below the run's folder."""
 
 
 class Summary(BaseModel):
@@ -140,6 +142,7 @@ def _summarise_split(
         },
         test=refits["test"].score if "test" in refits else None,
         refits=refits,
+        checkpoint=f"rounds/{refits_of(best, records)[1].rounds[0].key}/{NETWORK_FILE}",
     )
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import requests
 
-from orchestrator.announcements import say
+from orchestrator.console import say
 from orchestrator.disk import CHUNK_BYTES, byte_progress, require_space
 from orchestrator.errors import SweepError
 

@@ -21,6 +21,7 @@ from trainables.datasets.rulstm import Epic55
 from trainables.rounds import RoundSpec, Setup
 from trainables.settings import DenseSettings, NextActionSettings
 from trainables.training.jobs import train_round
+from trainables.training.predictor import Predictor
 from trainables.training.team import Team
 
 ROOT = Path(__file__).parent.parent
@@ -54,6 +55,10 @@ def train_chain(setup, folder, team=ALONE):
                     store.commit(round_key(spec), draft, results[-1])
             links.append(team.from_leader(lambda s=spec: store.link(s.step, round_key(s))))
     return links, results
+
+
+def predictor(links, task):
+    return Predictor(links, task, CPU, Path(tempfile.mkdtemp(dir=links[0].folder.parent.parent)))
 
 
 def edit(path, old, new):

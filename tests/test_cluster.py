@@ -29,7 +29,6 @@ from tests.support import (
 )
 from trainables.datasets import rulstm_demo
 from trainables.datasets.mstcn_files import read_classes, read_labels
-from trainables.rounds import WEIGHTS_FILE
 from trainables.scores import moc
 
 
@@ -65,7 +64,7 @@ def test_two_workers_train_the_model_that_one_does_even_without_mlflow(head, den
     output = run([*SWEEP, "dense", *options, *sets(**settings)], env=head.environment)
     assert "1 group(s) of 2 worker(s)" in output
     assert "is not up to date" in output
-    assert "leaves out 29 trial(s)" in output
+    assert "leaves out 15 trial(s)" in output
     assert "secret" not in output
 
     finished = Run(tmp_path / "sweeps" / "dense")
@@ -74,10 +73,9 @@ def test_two_workers_train_the_model_that_one_does_even_without_mlflow(head, den
     for round_, link, result in zip(trial.rounds, links, results, strict=True):
         for together, alone in zip(round_.epochs, result.epochs, strict=True):
             assert together.metrics == pytest.approx(alone.metrics, rel=1e-3)
-        weights = load_file(finished.store.folder / round_.key / WEIGHTS_FILE)
-        torch.testing.assert_close(
-            weights, load_file(link.folder / WEIGHTS_FILE), atol=2e-3, rtol=0
-        )
+        for file in link.folder.glob("*.safetensors"):
+            weights = load_file(finished.store.folder / round_.key / file.name)
+            torch.testing.assert_close(weights, load_file(file), atol=2e-3, rtol=0)
 
 
 def score_prediction_files(data, folder):

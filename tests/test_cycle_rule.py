@@ -3,7 +3,7 @@ import pytest
 
 from orchestrator.cycle_rule import BASE, best_cycle, has_plateaued, next_steps
 from trainables.rounds import Score, Step
-from trainables.settings import Settings
+from trainables.settings import AnticipationSettings
 
 
 def score(*contributions):
@@ -15,7 +15,7 @@ def scores(*values):
 
 
 def test_annotation_rounds_run_side_by_side_before_each_action_round():
-    settings, done, waves = Settings(cycles=2, annotations="action,verb,effect"), [], []
+    settings, done, waves = AnticipationSettings(cycles=2, annotations="action,verb,effect"), [], []
     while steps := next_steps(done, [], settings):
         done += steps
         waves.append([str(step) for step in steps])
@@ -29,11 +29,13 @@ def test_annotation_rounds_run_side_by_side_before_each_action_round():
 
 
 def test_zero_cycles_is_the_base_model():
-    assert next_steps([BASE], scores(10), Settings(cycles=0, annotations="action")) == []
+    assert (
+        next_steps([BASE], scores(10), AnticipationSettings(cycles=0, annotations="action")) == []
+    )
 
 
 def test_a_plateau_ends_the_chain_before_its_upper_bound():
-    settings = Settings(cycles=5, min_delta=0.5, annotations="action")
+    settings = AnticipationSettings(cycles=5, min_delta=0.5, annotations="action")
     done = [BASE, Step(1, "action")]
     assert next_steps(done, scores(10, 10.6), settings) == [Step(2, "action")]
     assert next_steps(done, scores(10, 10.5), settings) == []

@@ -9,10 +9,9 @@ import pytest
 
 from orchestrator.records import State
 from orchestrator.run import Run
-from tests.support import ALONE, CPU, SWEEP, mlflow_runs, run, setup_of, summary_of
+from tests.support import ALONE, SWEEP, mlflow_runs, predictor, run, setup_of, summary_of
 from trainables.tasks import open_task
 from trainables.training.evaluation import evaluate
-from trainables.training.predictor import Predictor
 
 LOSS_TERMS = ["observed_action", "semantic_action", "future_features", "pattern_action"]
 LOSS_TERMS += ["feature_cycle", "semantic_cycle", "total"]
@@ -80,7 +79,7 @@ def test_replaying_each_trials_chain_reproduces_its_score(demo):
     for trial in complete:
         task = open_task(setup_of(demo.home / "demo" / "epic", **trial.settings))
         links = [demo.run.store.link(round_.step, round_.key) for round_ in trial.kept_rounds]
-        chain, views = Predictor(links, task, CPU), task.views("validation")
+        chain, views = predictor(links, task), task.views("validation")
         score = evaluate(task, views, lambda rows, c=chain, v=views: c.predict(v[rows]), ALONE)
         assert score.value == pytest.approx(trial.score)
 

@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 import torch
 
-from tests.support import CPU, contents, setup_of, train_chain
+from tests.support import CPU, contents, predictor, setup_of, train_chain
 from trainables.tasks import open_task
 from trainables.training.jobs import assess
-from trainables.training.predictor import Predictor
 
 
 def listed(folder, subset):
@@ -106,7 +105,7 @@ def test_frames_after_the_cut_cannot_change_a_dense_prediction(
     def logits(share):
         task = open_task(setup_of(dense, observed=observed))
         views = task.views("test")
-        return Predictor(links, task, CPU).predict(views[views["share"] == share])
+        return predictor(links, task).predict(views[views["share"] == share])
 
     before = {share: logits(share) for share in (0.2, 0.3)}
     overwrite(dense, listed(dense, "test"), from_share=0.3)

@@ -18,11 +18,11 @@ from orchestrator.prepare import prepare
 from tests.next_action_support import DATASETS, demo_folder
 from tests.support import contents
 from trainables.data.downloads import Archive, File
-from trainables.data.prepared import Dataset
 from trainables.datasets import addresses
+from trainables.datasets.ssv2 import Ssv2
 from trainables.errors import InputError
 from trainables.files import digest
-from trainables.settings import NextActionSettings
+from trainables.settings import ClipSettings, NextActionSettings
 
 LARGE = np.random.default_rng(0).bytes(500_000)
 
@@ -213,6 +213,5 @@ def test_a_longer_context_downloads_the_full_store(site, tmp_path):
 
 
 def test_data_that_is_not_public_says_where_to_get_it(tmp_path):
-    licensed = SimpleNamespace(how_to_get="Fill in the form, and unpack videos/ here.")
-    with pytest.raises(InputError, match=r"no public download\. Fill in the form"):
-        Dataset.downloads(licensed, tmp_path, NextActionSettings())
+    with pytest.raises(InputError, match=r"no public download.*licence form.*labels/train\.json"):
+        Ssv2().downloads(tmp_path, ClipSettings())

@@ -6,7 +6,7 @@ from torch.nn.functional import cross_entropy, mse_loss
 
 from trainables.models import MODELS, TERMS
 from trainables.models.base import build_model
-from trainables.settings import Settings
+from trainables.settings import AnticipationSettings
 from trainables.tensors import NO_LABEL, Observation, Shape, Targets
 
 NEXT_ACTION = Shape(16, 1, 11, 8, 1, 1, num_classes=7)
@@ -34,7 +34,7 @@ def make(shape=NEXT_ACTION, **settings):
         torch.randn(5, shape.num_future_frames, shape.feature_dim),
         torch.ones(5, dtype=torch.bool),
     )
-    return build_model(shape, Settings(dropout=0, **settings)), observation, targets
+    return build_model(shape, AnticipationSettings(dropout=0, **settings)), observation, targets
 
 
 def reached(model, loss):
@@ -142,7 +142,9 @@ def test_a_act_predicts_without_the_reverse_path():
 
 def test_the_default_size_is_the_papers():
     with torch.device("meta"):
-        model = build_model(replace(NEXT_ACTION, feature_dim=1024, num_classes=2513), Settings())
+        model = build_model(
+            replace(NEXT_ACTION, feature_dim=1024, num_classes=2513), AnticipationSettings()
+        )
     for translator in (model.forward_translator, model.reverse_translator):
         sizes = [(x.self_attn.num_heads, x.linear1.weight.shape) for x in translator.layers]
         assert sizes == [(8, (512, 1024))] * 2

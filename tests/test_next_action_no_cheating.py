@@ -4,19 +4,18 @@ import lmdb
 import numpy as np
 import torch
 
-from tests.support import CPU, setup_of, train_chain
+from tests.support import predictor, setup_of, train_chain
 from trainables.datasets.rulstm_files import read_actions, read_segments
 from trainables.datasets.rulstm_sampling import past_frames
 from trainables.datasets.rulstm_store import frame_key
 from trainables.tasks import open_task
 from trainables.tasks.next_action import rows_of, views_at
-from trainables.training.predictor import Predictor
 
 
 def validation_logits(folder, links):
     """At each of the 8 horizons."""
     task = open_task(setup_of(folder))
-    predict, rows = Predictor(links, task, CPU).predict, rows_of(task.views("validation"))
+    predict, rows = predictor(links, task).predict, rows_of(task.views("validation"))
     return torch.stack([predict(views_at(rows, horizon)) for horizon in range(8)])
 
 

@@ -110,7 +110,8 @@ def beside(sweep, table, sizes, synthetic=False, **settings):
     return published_figures(
         table_of(sweep, table),
         SimpleNamespace(synthetic=synthetic, defaults=defaults),
-        SimpleNamespace(subset="test", splits=splits),
+        SimpleNamespace(splits=splits),
+        "test",
     )
 
 

@@ -4,16 +4,15 @@ import torch
 from safetensors.torch import load_file
 
 from orchestrator.space import load_sweep
-from tests.support import ALONE, CPU, setup_of, train_chain
+from tests.support import ALONE, predictor, setup_of, train_chain
 from trainables.errors import DivergedError
 from trainables.models import MODELS
-from trainables.rounds import WEIGHTS_FILE, RoundSpec, Step
+from trainables.rounds import HEAD_FILE, RoundSpec, Step
 from trainables.tasks import open_task
 from trainables.tasks.base import proportional_part
 from trainables.training.base_round import BaseLesson
 from trainables.training.evaluation import evaluate
 from trainables.training.jobs import train_round
-from trainables.training.predictor import Predictor
 
 BASE = Step(0, "action")
 
@@ -25,7 +24,7 @@ def folder(request):
 
 def replayed_score(setup, links):
     task = open_task(setup)
-    views, chain = task.views("validation"), Predictor(links, task, CPU)
+    views, chain = task.views("validation"), predictor(links, task)
     return evaluate(task, views, lambda rows: chain.predict(views[rows]), ALONE)
 
 
@@ -42,7 +41,7 @@ def test_a_cycle_starts_exactly_as_good_as_its_predecessor_and_uses_its_hints(ep
     links, results = train_chain(setup_of(epic, cycles=1, cycle_learning_rate=0.02), tmp_path / "r")
     base, _, action = results
     assert action.epochs[0].score == base.score.value < action.score.value
-    assert load_file(links[2].folder / WEIGHTS_FILE)["hint_weight"].any(dim=0).all()
+    assert load_file(links[2].folder / HEAD_FILE)["hint_weight"].any(dim=0).all()
     assert set(action.diagnostics) == {"hint_accuracy/train", "hint_accuracy/validation"}
 
 

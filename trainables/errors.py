@@ -2,6 +2,9 @@
 
 from collections.abc import Collection
 from difflib import get_close_matches
+from itertools import islice
+
+MAX_LISTED = 50
 
 
 class InputError(Exception):
@@ -16,4 +19,5 @@ def unknown(kind: str, name: str, known: Collection[str]) -> str:
     """Say that `name` is not known, and offer the nearest names or else all of them."""
     if near := get_close_matches(name, known):
         return f"Unknown {kind} {name!r}. Did you mean {' or '.join(near)}?"
-    return f"Unknown {kind} {name!r}. Choose from {', '.join(known)}."
+    listed = ", ".join(islice(known, MAX_LISTED)) + ", ..." * (len(known) > MAX_LISTED)
+    return f"Unknown {kind} {name!r}. Choose from {listed}."

@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from uuid import uuid4
@@ -24,6 +24,16 @@ def digest_files(root: Path, paths: Iterable[Path]) -> str:
             name = path.relative_to(root).as_posix()
             hashes[name] = hashlib.file_digest(file, "sha256").hexdigest()
     return digest(hashes)
+
+
+def stamps(paths: Iterable[Path]) -> dict[str, tuple[int, int, int]]:
+    """For each file that exists, what changes whenever its content does. It reads none."""
+    found = {}
+    for path in paths:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            stat = path.stat()
+            found[str(path.absolute())] = stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+    return found
 
 
 @cache

@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 from pydantic import BaseModel
 
+from trainables.data.arrow import Integers
 from trainables.data.prepared import PreparedData
 from trainables.settings import Settings
 
-WEIGHTS_FILE = "weights.safetensors"
+NETWORK_FILE = "network.safetensors"
+HEAD_FILE = "head.safetensors"
 
 Metrics = dict[str, float]
 
@@ -41,6 +44,13 @@ class Setup:
     settings: Settings
     seed: int
     refit: bool = False
+
+    def groups(self, annotation: str) -> Integers:
+        """Each action's class in an annotation. Random groups have the sizes of the table's."""
+        groups = np.array(self.data.description.annotations[annotation].of_action)
+        if self.settings.annotation_groups == "random":
+            return np.random.default_rng([self.seed, *annotation.encode()]).permutation(groups)
+        return groups
 
 
 @dataclass(frozen=True)

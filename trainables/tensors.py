@@ -1,10 +1,12 @@
 """What tasks hand to models.
 
 Shapes use B samples, M observed and N future frames of d features, Q observed and P future
-labels, C classes, and H for the width of a representation.
+labels, C classes, and H for the width of a representation. In recognition M and P both count the
+views of a clip, each of which is T frames.
 """
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import torch
@@ -24,10 +26,21 @@ class Shape:
     num_classes: int  # C
 
 
+@dataclass(frozen=True)
+class RecognitionShape:
+    """`trunk` is the import path of the network that suits the task's kind of frames."""
+
+    trunk: str
+    num_classes: int  # C
+    effect_of_action: tuple[int, ...]
+    data_folder: Path
+    feature_dim: int = 0  # d, where frames are feature vectors
+
+
 class Observation(NamedTuple):
     """All that a prediction may depend on."""
 
-    frames: Tensor  # [B, M, d], X_o
+    frames: Tensor  # [B, M, d], X_o; in recognition [B, M, T, ...]
     timing: Tensor  # [B, timing_dim], how far ahead the task asks the model to look
     visible: Tensor  # [B, M], False for frames after the cut, which are zero
 
@@ -37,7 +50,8 @@ class Observation(NamedTuple):
     def mixed(self, other: "Observation", weights: Tensor) -> "Observation":
         """Blend in [B] `weights` of another observation's frames, wherever both are visible."""
         shares = weights[:, None] * (self.visible & other.visible)
-        return self._replace(frames=self.frames.lerp(other.frames, shares[..., None]))
+        shares = shares.view(*shares.shape, *[1] * (self.frames.ndim - 2))
+        return self._replace(frames=self.frames.lerp(other.frames, shares))
 
 
 class Targets(NamedTuple):
@@ -51,3 +65,13 @@ class Targets(NamedTuple):
 
     def to(self, device: torch.device) -> "Targets":
         return Targets(*(tensor.to(device) for tensor in self))
+
+
+class Labels(NamedTuple):
+    """The targets of recognition."""
+
+    actions: Tensor  # [B, P]
+    weights: Tensor  # [B, P]
+
+    def to(self, device: torch.device) -> "Labels":
+        return Labels(*(tensor.to(device) for tensor in self))

@@ -3,18 +3,17 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Any
 
 from orchestrator.ablation.tables import Column, Row, SameAs, Table, Values
-from orchestrator.announcements import say
+from orchestrator.console import say
 from orchestrator.home import Home
-from orchestrator.request import Experiment, prepare_for_search
+from orchestrator.request import Experiment, prepare_for_search, with_annotations
 from orchestrator.space import Sweep
 from trainables.data.prepared import PreparedData
 from trainables.errors import InputError
 from trainables.settings import Settings, as_text
-from trainables.settings.base import LOSS_WEIGHTS
+from trainables.settings.anticipation import LOSS_WEIGHTS
 
 Cell = tuple[str, str]
 """The labels of a row and of a column."""
@@ -49,9 +48,15 @@ def choose(
 ) -> list[Choice]:
     """A table that cannot be made is an error if the user `named` it, and is otherwise skipped."""
 
-    @cache
+    by_read_settings: dict[str, PreparedData] = {}
+
     def prepared(settings: Settings) -> PreparedData:
-        return prepare_for_search(sweep, experiment.source, settings, experiment.ranges, home)
+        read = settings.model_dump_json(include=set(sweep.dataset.reads))
+        if read not in by_read_settings:
+            source, ranges = experiment.source, experiment.ranges
+            by_read_settings[read] = prepare_for_search(sweep, source, settings, ranges, home)
+        with_annotations(settings, by_read_settings[read])
+        return by_read_settings[read]
 
     choices = []
     for whole in tables:
@@ -78,7 +83,7 @@ def settings_of(row: Row, column: Column, tuned: Settings) -> Settings:
         name: getattr(tuned, value.setting) if isinstance(value, SameAs) else value
         for name, value in {**row.changes, **column.changes}.items()
     }
-    return tuned.updated({**changes, "cycles": 0})
+    return tuned.updated({"cycles": 0, **changes})
 
 
 def unmet(needs: Values, settings: Settings) -> str:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from orchestrator.ablation.sheet import Block, Sheet
+from trainables.data.text import as_cell
 
 MAX_LATEX_COLUMNS = 5  # More would be scaled down until nobody can read them.
 
@@ -50,8 +51,8 @@ def as_csv(sheet: Sheet) -> str:
                 if figure := line.figures[column]:
                     by_seed = list(figure.values) if line.kind == "ours" else ""
                     numbers = [figure.mean, *(figure.interval or ("", "")), by_seed]
-                labels = map(_csv, (block.title, line.label, line.kind, column))
-                writer.writerow([*labels, *numbers, _csv(line.source), sheet.synthetic])
+                labels = map(as_cell, (block.title, line.label, line.kind, column))
+                writer.writerow([*labels, *numbers, as_cell(line.source), sheet.synthetic])
     return text.getvalue()
 
 
@@ -84,11 +85,6 @@ def _tabular(block: Block) -> list[str]:
 
 def _markdown(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&#~$]", r"\\\g<0>", " ".join(text.split()))
-
-
-def _csv(text: str) -> str:
-    """Spreadsheets run a cell that starts like a formula, unless it starts with an apostrophe."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 def _latex(text: str) -> str:

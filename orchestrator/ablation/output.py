@@ -10,9 +10,8 @@ from orchestrator.ablation.plots import as_png
 from orchestrator.ablation.results import Results
 from orchestrator.ablation.roster import Lineup, Roster
 from orchestrator.ablation.sheet import Block, Sheet
-from orchestrator.announcements import say
+from orchestrator.console import console, say
 from orchestrator.errors import SweepError
-from orchestrator.progress import console
 from orchestrator.request import Experiment
 from orchestrator.run import Run, keep_or_replace
 from orchestrator.summary import Summary

@@ -8,12 +8,12 @@ from orchestrator.summary import Summary
 
 
 def published_figures(
-    table: Table, experiment: Experiment, summary: Summary
+    table: Table, experiment: Experiment, summary: Summary, subset: str
 ) -> tuple[list[Line], list[Block], list[str]]:
     """Lines for our columns, blocks that stand apart, and notes on sources and omissions."""
     lines, blocks, notes = [], [], []
     for published in table.published:
-        if obstacle := _obstacle(published, experiment, summary):
+        if obstacle := _obstacle(published, experiment, summary, subset):
             notes.append(obstacle)
             continue
         own = [
@@ -33,11 +33,13 @@ def published_figures(
     return lines, blocks, list(dict.fromkeys(notes))
 
 
-def _obstacle(published: Published, experiment: Experiment, summary: Summary) -> str | None:
+def _obstacle(
+    published: Published, experiment: Experiment, summary: Summary, subset: str
+) -> str | None:
     benchmark = published.benchmark
     if experiment.synthetic:
         return "Published figures never stand beside synthetic data."
-    size = sum(s.refits[summary.subset].metrics.get(benchmark.unit, 0) for s in summary.splits)
+    size = sum(s.refits[subset].metrics.get(benchmark.unit, 0) for s in summary.splits)
     if len(summary.splits) != benchmark.num_splits or round(size) not in benchmark.size:
         return (
             f"Published figures are left out: they cover {benchmark.name} in "

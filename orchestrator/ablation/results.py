@@ -24,11 +24,13 @@ class Results:
     records: Finished
 
     def sheet(self, lineup: Lineup) -> Sheet:
-        table, subset = lineup.choice.table, self.summary.subset
+        table, subset = lineup.choice.table, self._subset(lineup)
         judged = [c for c in table.columns if c.metric == self.summary.metric] or [*table.columns]
         ours = {row.label: self._line(row, lineup) for row in table.rows}
-        baselines = self._baselines(table.columns)
-        published, apart, sources = published_figures(table, self.experiment, self.summary)
+        baselines = (
+            self._baselines(table.columns, subset) if not any(r.metric for r in table.rows) else []
+        )
+        published, apart, sources = published_figures(table, self.experiment, self.summary, subset)
 
         verdicts = [
             verdict(q.change, ours[q.before], ours[q.after], judged) for q in table.questions
@@ -56,6 +58,10 @@ class Results:
             notes=[*self._notes(lineup, bool(baselines)), *lineup.choice.notes, *sources],
         )
 
+    def _subset(self, lineup: Lineup) -> str:
+        wanted = lineup.choice.table.subset
+        return wanted if wanted in self.summary.refits else self.summary.subset
+
     def _line(self, row: Row, lineup: Lineup) -> Line:
         figures: dict[str, Figure | None] = {}
         for column in lineup.choice.table.columns:
@@ -66,19 +72,20 @@ class Results:
             if not all(name in self.records for seeds in names for name in seeds):
                 figures[column.label] = None
                 continue
-            by_seed = [a.final[self.summary.subset] for a in self._over_splits(names)]
-            if all(column.metric in metrics for metrics in by_seed):
-                figures[column.label] = Figure(tuple(metrics[column.metric] for metrics in by_seed))
+            by_seed = [a.final[self._subset(lineup)] for a in self._over_splits(names)]
+            metric = row.metric or column.metric
+            if all(metric in metrics for metrics in by_seed):
+                figures[column.label] = Figure(tuple(metrics[metric] for metrics in by_seed))
         return Line(row.label, "ours", figures)
 
-    def _baselines(self, columns: Sequence[Column]) -> list[Line]:
+    def _baselines(self, columns: Sequence[Column], subset: str) -> list[Line]:
         """They follow the sweep's settings, so they stay out of columns that change those."""
 
         def figures(metrics: Metrics) -> dict[str, Figure | None]:
             plain = [c for c in columns if not c.changes and c.metric in metrics]
             return {column.label: Figure((metrics[column.metric],)) for column in plain}
 
-        rules = self._over_splits(self.summary.refit_names)[0].baselines[self.summary.subset]
+        rules = self._over_splits(self.summary.refit_names)[0].baselines[subset]
         lines = [Line(_words(name), "baseline", figures(m)) for name, m in rules.items()]
         return [line for line in lines if line.figures]
 
@@ -88,15 +95,17 @@ class Results:
         return [mean_assessment([_assessment(self.records[n]) for n in seed]) for seed in by_seed]
 
     def _notes(self, lineup: Lineup, shows_baselines: bool) -> list[str]:
-        summary, notes = self.summary, []
+        summary, subset, notes = self.summary, self._subset(lineup), []
         if summary.synthetic:
             notes.append("The data is SYNTHETIC: these scores say nothing about real video.")
         winners = ", ".join(f"trial {s.trial} of split {s.split}" for s in summary.splits)
         if lineup.plans:
             num_seeds = self.experiment.seeds
+            cycles = any(plan.setup.settings.cycles for plan in lineup)
+            picks = "makes its choices" if cycles else "runs no Cycle-Reasoning, picks its epoch"
             notes.append(
-                f"Each row changes the tuned settings ({winners}), runs no Cycle-Reasoning, picks "
-                f"its epoch on validation with seed 0, and is refitted on {num_seeds} fresh "
+                f"Each row changes the tuned settings ({winners}), {picks} "
+                f"on validation with seed 0, and is refitted on {num_seeds} fresh "
                 "seed(s). The other settings are not tuned again, which favours the rows nearest "
                 f"to the sweep's model. Code: {lineup.code_version}."
             )
@@ -115,10 +124,10 @@ class Results:
             else f"A figure is the mean over {len(summary.splits)} split(s). Intervals need at "
             "least 2 seeds."
         )
-        if summary.subset != "test":
+        if subset != "test":
             notes.append("The validation list also made every choice, so scores are optimistic.")
         if not shows_baselines:
-            scores = summary.refits[summary.subset].baselines.items()
+            scores = summary.refits[subset].baselines.items()
             listed = ", ".join(f"{_words(name).lower()} {score:.2f}" for name, score in scores)
             notes.append(f"The sweep's baselines score, in {summary.metric}: {listed}.")
         return notes + self._weight_notes(lineup)

@@ -116,7 +116,8 @@ class Roster:
             return replace(members[0], row=name, members=members)
         settings = settings_of(row, column, self._experiment.defaults.updated(tuned.params))
         data = choice.data[row.label, column.label]
-        name = RowName(digest([settings.read_in(0), data.fingerprint, version])[:10], label)
+        read = settings.model_dump(mode="json") if settings.cycles else settings.read_in(0)
+        name = RowName(digest([read, data.fingerprint, version])[:10], label)
         return Plan(Setup(data, settings, seed=0), tuned.split, tuned.trial, row=name)
 
 
@@ -126,14 +127,14 @@ def _on_seed(plan: Plan, seed: int) -> Plan:
 
 
 def _replaying(refit: Plan, chooser: ChainRecord) -> Plan:
-    """The refit, with the epochs and fusion weights that were chosen on validation."""
+    """The refit, with the cycles, epochs and fusion weights that were chosen on validation."""
 
     def stopping(plan: Plan, round_: RoundRecord) -> Plan:
         assert round_.kept_epoch is not None
         return replace(plan, stop_epochs={BASE: round_.kept_epoch})
 
     if not refit.members:
-        return stopping(refit, chooser.rounds[0])
+        return refit.replaying(chooser)
     assert chooser.assessment
     members = tuple(map(stopping, refit.members, chooser.rounds))
     return replace(refit, members=members, weights=chooser.assessment.fusion_weights)

@@ -17,16 +17,18 @@ class SameAs:
 
 @dataclass(frozen=True)
 class Row:
-    """A `model` is the tuned settings with `changes`, and no Cycle-Reasoning.
+    """A `model` is the tuned settings with `changes`, and no Cycle-Reasoning unless they ask.
 
     A `fusion` averages the scores of the table's models, and `sweep` is the sweep's own result.
-    The row is left out of a run whose settings are not as in `only_for`.
+    The row is left out of a run whose settings are not as in `only_for`. Its `metric`, if it
+    has one, is shown in place of each column's.
     """
 
     label: str
     changes: Values = field(default_factory=dict)
     kind: Literal["model", "fusion", "sweep"] = "model"
     only_for: Values = field(default_factory=dict)
+    metric: str = ""
 
 
 @dataclass(frozen=True)
@@ -95,3 +97,5 @@ class Table:
     numbers: Sequence[str] = ()
     """Further names, such as the paper's."""
     published: Sequence[Published] = ()
+    subset: str = ""
+    """Where to read scores, if the run has them there. By default, where it reads its own."""

@@ -6,7 +6,7 @@ import threading
 import time
 from typing import TYPE_CHECKING
 
-from orchestrator.announcements import say
+from orchestrator.console import say
 from orchestrator.records import ChainRecord, Record, State
 from orchestrator.request import Experiment
 from orchestrator.run import Definition, Run, code_version

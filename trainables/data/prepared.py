@@ -4,11 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from trainables.data.downloads import Download
+from trainables.data.workshop import Hands, Workshop, make_here
 from trainables.errors import InputError, unknown
 from trainables.files import (
     digest,
@@ -17,6 +18,7 @@ from trainables.files import (
     publish,
     replace_text,
     source_digest,
+    stamps,
 )
 from trainables.settings import Settings
 
@@ -41,6 +43,12 @@ class Description(BaseModel):
     annotations: dict[str, Annotation]
     splits: list[int]
     facts: dict[str, str]
+    extractor: dict[str, Any] = {}
+    """What turned video into these features, if cyclesweep did."""
+
+    def identity(self) -> dict[str, Any]:
+        """What travels with a model's weights, as they mean nothing without it."""
+        return {"format": 1, "classes": self.classes, "extractor": self.extractor}
 
 
 class Rating(BaseModel):
@@ -59,10 +67,11 @@ class _Manifest(BaseModel):
 
 @dataclass(frozen=True)
 class PreparedData:
-    """A folder of Arrow files, named by the hash of its contents."""
+    """A folder of Arrow files, named by the hash of its contents. Videos stay in `source`."""
 
     folder: Path
     description: Description
+    source: Path
 
     @property
     def fingerprint(self) -> str:
@@ -81,7 +90,7 @@ class Dataset(ABC, Generic[S]):
         """Every file in `folder` that `convert` may read, whether it exists or not."""
 
     @abstractmethod
-    def convert(self, folder: Path, settings: S, out: Path) -> Description:
+    def convert(self, folder: Path, settings: S, out: Path, workshop: Workshop) -> Description:
         """Check the user's files, and write the task's Arrow files into `out`."""
 
     @abstractmethod
@@ -112,38 +121,38 @@ def chosen_splits(splits: Collection[int], settings: Settings) -> list[int]:
     return [settings.split]
 
 
-def prepare(dataset: Dataset[S], folder: Path, settings: S, cache: Path) -> PreparedData:
+def prepare(
+    dataset: Dataset[S], folder: Path, settings: S, cache: Path, hands: Hands = make_here
+) -> PreparedData:
     """Convert `folder`, unless `cache` holds the result for these very files."""
     if not folder.is_dir():
         raise dataset.missing(folder)
     pointer = cache / "sources" / _stamp(dataset, folder, settings)
     if not (pointer.exists() and (cache / pointer.read_text()).is_dir()):
         with draft_folder(cache) as draft:
-            description = dataset.convert(folder, settings, draft)
+            description = dataset.convert(folder, settings, draft, Workshop(cache / "parts", hands))
             sizes = {path.name: path.stat().st_size for path in sorted(draft.iterdir())}
             manifest = _Manifest(description=description, sizes=sizes)
             replace_text(draft / "manifest.json", manifest.model_dump_json())
             fingerprint = digest_files(draft, draft.iterdir())
             publish(draft, cache / fingerprint)
         replace_text(pointer, fingerprint)
-    return _open(cache / pointer.read_text())
+    return _open(cache / pointer.read_text(), folder)
 
 
 def _stamp(dataset: Dataset[S], folder: Path, settings: S) -> str:
     """Changes with the readers, their tables and settings, and any source, though it reads none."""
-    sources = dataset.sources(folder, settings)
-    stats = {str(path.resolve()): path.stat() for path in sources if path.exists()}
-    files = {name: (s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats.items()}
-    code = [source_digest("data*/*.py"), source_digest("datasets/tables/*.csv")]
+    files = stamps(dataset.sources(folder, settings))
+    code = list(map(source_digest, ("data*/*.py", "video/*.py", "datasets/tables/*.csv")))
     read = settings.model_dump(mode="json", include=set(dataset.reads))
     return digest([type(dataset).__name__, code, read, files])
 
 
-def _open(folder: Path) -> PreparedData:
+def _open(folder: Path, source: Path) -> PreparedData:
     try:
         manifest = _Manifest.model_validate_json((folder / "manifest.json").read_bytes())
         if all((folder / name).stat().st_size == size for name, size in manifest.sizes.items()):
-            return PreparedData(folder, manifest.description)
+            return PreparedData(folder, manifest.description, source)
     except (OSError, ValidationError):
         pass
     raise InputError(f"The prepared data in {folder} is damaged. Delete that folder and run again.")

@@ -35,6 +35,11 @@ def tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
+def as_cell(text: str) -> str:
+    """Spreadsheets run a cell that starts like a formula, unless it starts with an apostrophe."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
 def read_text(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8-sig")
@@ -68,8 +73,8 @@ def read_rows(path: Path) -> list[Row]:
     return rows
 
 
-def read_columns(path: Path, columns: Sequence[str]) -> list[Row]:
-    """The rows below a header, reduced to `columns` in that order. No value is empty."""
+def read_columns(path: Path, columns: Sequence[str], optional: Sequence[str] = ()) -> list[Row]:
+    """The rows below a header, reduced to these columns. Only `optional` values may be empty."""
     header, *rows = read_rows(path)
     names = [name.lower() for name in header.fields]
     for column in columns:
@@ -88,5 +93,7 @@ def read_columns(path: Path, columns: Sequence[str]) -> list[Row]:
         for column in columns:
             if not values.get(column):
                 raise row.error(f"the {column} is missing. Fill it in.")
-        selected.append(Row(path, row.line, [values[column] for column in columns]))
+        selected.append(
+            Row(path, row.line, [values.get(name, "") for name in (*columns, *optional)])
+        )
     return selected

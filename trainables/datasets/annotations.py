@@ -1,17 +1,19 @@
 """Tables that give each action a precondition, an effect and a super-class."""
 
 from collections.abc import Sequence
+from difflib import get_close_matches
 from pathlib import Path
 
 from trainables.data.prepared import Annotation
 from trainables.data.text import read_columns, tidy
-from trainables.errors import InputError
+from trainables.errors import InputError, unknown
 
 KINDS = ("precondition", "effect", "superclass")
 USER_TABLE = "annotations.csv"
 EK55_VERBS = Path(__file__).with_name("tables") / "ek55_verbs.csv"
 BREAKFAST_ACTIONS = Path(__file__).with_name("tables") / "breakfast_actions.csv"
 SALADS_ACTIONS = Path(__file__).with_name("tables") / "50salads_actions.csv"
+SSV2_ACTIONS = Path(__file__).with_name("tables") / "ssv2_actions.csv"
 
 
 class Table:
@@ -31,19 +33,41 @@ class Table:
             return f"from the data folder's {USER_TABLE}"
         return f"from the built-in {self._path.name} (model-labelled)"
 
+    def names(self) -> list[str]:
+        return list(self._rows)
+
     def lacks(self, keys: Sequence[str]) -> list[str]:
         return [key for key in dict.fromkeys(keys) if tidy(key) not in self._rows]
 
     def annotate(self, key_of_action: Sequence[str]) -> dict[str, Annotation]:
         if lacking := self.lacks(key_of_action):
+            strangers = set(self._rows) - set(map(tidy, key_of_action))
+            near = get_close_matches(lacking[0], strangers, n=1, cutoff=0.8)
+            typo = f"It has one for {near[0]!r}, which the data lacks. " if near else ""
             raise InputError(
-                f"{self._path} has no row for the {self._key} {', '.join(lacking[:10])}. "
+                f"{self._path} has no row for the {self._key} {', '.join(lacking[:10])}. {typo}"
                 f"Give every {self._key} a row in the data folder's {USER_TABLE}."
             )
         return {
             kind: _numbered([self._rows[tidy(key)][column] for key in key_of_action])
             for column, kind in enumerate(KINDS)
         }
+
+
+def annotations_of(folder: Path, classes: list[str]) -> tuple[dict[str, Annotation], str]:
+    """From the folder's own table, else from a built-in one that has every class, with a credit."""
+    if (folder / USER_TABLE).exists():
+        table = Table(folder / USER_TABLE, "action")
+        annotations = table.annotate(classes)
+        known = set(map(tidy, classes))
+        if strangers := [name for name in table.names() if name not in known]:
+            problem = unknown("action", strangers[0], classes)
+            raise InputError(f"{folder / USER_TABLE}: {problem} Correct or remove its row.")
+        return annotations, table.credit
+    for path in (SALADS_ACTIONS, BREAKFAST_ACTIONS, SSV2_ACTIONS):
+        if not (table := Table(path, "action")).lacks(classes):
+            return table.annotate(classes), table.credit
+    return {}, f"none (no {USER_TABLE}), so cycles feed back the action alone"
 
 
 def _numbered(labels: list[str]) -> Annotation:

@@ -10,13 +10,13 @@ from trainables.data.arrow import write_array, write_table
 from trainables.data.downloads import Archive, Download
 from trainables.data.prepared import (
     FRAMES_FILE,
-    Annotation,
     Dataset,
     Description,
     Rating,
     chosen_splits,
 )
-from trainables.datasets.annotations import BREAKFAST_ACTIONS, SALADS_ACTIONS, USER_TABLE, Table
+from trainables.data.workshop import Workshop
+from trainables.datasets.annotations import USER_TABLE, annotations_of
 from trainables.datasets.mstcn_demo import write_demo
 from trainables.datasets.mstcn_features import read_features
 from trainables.datasets.mstcn_files import (
@@ -73,9 +73,11 @@ class MsTcnFolder(Dataset[DenseSettings]):
         wanted = chosen_splits(splits, settings)
         return rate(folder / "groundTruth", classes, splits, wanted, predictions)
 
-    def convert(self, folder: Path, settings: DenseSettings, out: Path) -> Description:
+    def convert(
+        self, folder: Path, settings: DenseSettings, out: Path, workshop: Workshop
+    ) -> Description:
         classes, splits = self._read_lists(folder)
-        annotations, credit = _annotations(folder, classes)
+        annotations, credit = annotations_of(folder, classes)
         if settings.observed == "features" and not (folder / "features").is_dir():
             raise InputError(
                 f"{self.missing(folder / 'features')} To forecast from labels alone, use "
@@ -160,13 +162,3 @@ def _subset_of_each(
         | dict.fromkeys(split.test, "test")
     )
     return [subset_of.get(video, "unused") for video in videos]
-
-
-def _annotations(folder: Path, classes: list[str]) -> tuple[dict[str, Annotation], str]:
-    if (folder / USER_TABLE).exists():
-        table = Table(folder / USER_TABLE, "action")
-        return table.annotate(classes), table.credit
-    for path in (SALADS_ACTIONS, BREAKFAST_ACTIONS):
-        if not (table := Table(path, "action")).lacks(classes):
-            return table.annotate(classes), table.credit
-    return {}, f"none (no {USER_TABLE}), so cycles feed back the action alone"

@@ -18,7 +18,7 @@ def people_of(videos: Collection[str], folder: Path) -> dict[str, str]:
     """From the folder's groups file, else from each name; a video that names nobody is a group."""
     path = folder / GROUPS_FILE
     if not path.exists():
-        return {video: match[0] if (match := _PERSON.match(video)) else video for video in videos}
+        return {video: _named_in(video) for video in videos}
     people: dict[str, str] = {}
     for row in read_columns(path, ["video", "person"]):
         video, person = row.fields[0].removesuffix(".txt"), row.fields[1].casefold()
@@ -28,6 +28,11 @@ def people_of(videos: Collection[str], folder: Path) -> dict[str, str]:
         if tidy(video) not in people:
             raise InputError(f"{path} has no row for the video {video}. Add one.")
     return {video: people[tidy(video)] for video in videos}
+
+
+def _named_in(video: str) -> str:
+    match = _PERSON.match(video.rpartition("/")[2])
+    return match[0] if match else video
 
 
 def hold_out(videos: Collection[str], people: Mapping[str, str], split: int) -> set[str]:

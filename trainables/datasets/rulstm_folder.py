@@ -16,6 +16,7 @@ from trainables.data.prepared import (
     Rating,
     chosen_splits,
 )
+from trainables.data.workshop import Workshop
 from trainables.datasets import addresses
 from trainables.datasets.annotations import USER_TABLE, Table
 from trainables.datasets.rulstm_files import (
@@ -88,7 +89,9 @@ class RulstmFolder(Dataset[NextActionSettings]):
         files = [File(f"{address}/{name}", name) for name in self.text_files()]
         return [*files, *self.feature_downloads(folder, settings)]
 
-    def convert(self, folder: Path, settings: NextActionSettings, out: Path) -> Description:
+    def convert(
+        self, folder: Path, settings: NextActionSettings, out: Path, workshop: Workshop
+    ) -> Description:
         actions = self.read_actions(self._required(folder / ACTIONS_FILE))
         annotations, credit = self._annotations(folder, actions)
         splits = {

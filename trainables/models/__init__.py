@@ -39,3 +39,9 @@ MODELS = {
         predicting_term="semantic_action",
     ),
 }
+
+RECOGNISERS = {
+    "action-only": "trainables.models.recognition:ActionOnly",
+    "action-effect-joint": "trainables.models.recognition:ActionEffectJoint",
+    "effect-to-action": "trainables.models.recognition:EffectToAction",
+}

@@ -8,14 +8,14 @@ from trainables.models.layers import Experience, Recogniser
 from trainables.models.losses import soft_cross_entropy, squared_error
 from trainables.models.pattern_visualization import PatternVisualization
 from trainables.models.translators import build_translator
-from trainables.settings import Settings
+from trainables.settings import AnticipationSettings
 from trainables.tensors import Observation, Shape, Targets
 
 
 class AAct(PatternVisualization):
     """G_a and V_a are inherited. G_r, V_r and E are added, in that order."""
 
-    def __init__(self, shape: Shape, settings: Settings) -> None:
+    def __init__(self, shape: Shape, settings: AnticipationSettings) -> None:
         super().__init__(shape, settings)
         self.reverse_translator = build_translator(
             shape, settings, shape.num_future_frames, shape.num_observed_frames, backwards=True

@@ -5,11 +5,11 @@ import math
 import torch
 from torch import Tensor, nn
 
-from trainables.settings import NUM_HEADS, Settings
+from trainables.settings import NUM_HEADS, AnticipationSettings
 from trainables.tensors import Shape
 
 
-def width_of(shape: Shape, settings: Settings) -> int:
+def width_of(shape: Shape, settings: AnticipationSettings) -> int:
     """The paper's width is that of the features; attention needs a multiple of the heads."""
     return settings.width or NUM_HEADS * math.ceil(shape.feature_dim / NUM_HEADS)
 
@@ -59,7 +59,7 @@ class SharedDropout(nn.Module):
 class Recogniser(nn.Module):
     """V: a two-layer perceptron that labels each of `num_labels` equal runs of frames."""
 
-    def __init__(self, shape: Shape, settings: Settings, num_labels: int) -> None:
+    def __init__(self, shape: Shape, settings: AnticipationSettings, num_labels: int) -> None:
         super().__init__()
         width = width_of(shape, settings)
         self.num_labels = num_labels
@@ -91,7 +91,7 @@ class Recogniser(nn.Module):
 class Experience(nn.Module):
     """E: a two-layer perceptron from the observed action's probabilities to the future action."""
 
-    def __init__(self, shape: Shape, settings: Settings) -> None:
+    def __init__(self, shape: Shape, settings: AnticipationSettings) -> None:
         super().__init__()
         num_inputs = shape.num_observed_labels * shape.num_classes
         width = settings.width or num_inputs

@@ -2,18 +2,19 @@
 
 from torch import Tensor, nn
 
-from trainables.models.base import Losses, Model
+from trainables.models.anticipator import Anticipator
+from trainables.models.base import Losses
 from trainables.models.layers import Recogniser
 from trainables.models.losses import squared_error
 from trainables.models.translators import build_translator
-from trainables.settings import Settings
+from trainables.settings import AnticipationSettings
 from trainables.tensors import Observation, Shape, Targets
 
 
-class PatternVisualization(Model):
+class PatternVisualization(Anticipator):
     """G_t is `forward_translator`, and V is `future_recogniser`."""
 
-    def __init__(self, shape: Shape, settings: Settings) -> None:
+    def __init__(self, shape: Shape, settings: AnticipationSettings) -> None:
         super().__init__(shape, settings)
         self.forward_translator = build_translator(
             shape, settings, shape.num_observed_frames, shape.num_future_frames

@@ -2,17 +2,18 @@
 
 from torch import Tensor, nn
 
-from trainables.models.base import Losses, Model
+from trainables.models.anticipator import Anticipator
+from trainables.models.base import Losses
 from trainables.models.layers import Experience, Recogniser
 from trainables.models.translators import build_translator
-from trainables.settings import Settings
+from trainables.settings import AnticipationSettings
 from trainables.tensors import Observation, Shape, Targets
 
 
-class SemanticExperience(Model):
+class SemanticExperience(Anticipator):
     """G_o is `encoder` followed by `observed_recogniser`, and E is `experience`."""
 
-    def __init__(self, shape: Shape, settings: Settings) -> None:
+    def __init__(self, shape: Shape, settings: AnticipationSettings) -> None:
         super().__init__(shape, settings)
         num_labels = shape.num_observed_labels
         self.encoder = build_translator(shape, settings, shape.num_observed_frames, num_labels)

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from trainables.models.layers import SharedDropout, width_of
-from trainables.settings import NUM_HEADS, Settings
+from trainables.settings import NUM_HEADS, AnticipationSettings
 from trainables.tensors import Shape
 
 NUM_LAYERS = 2
@@ -22,7 +22,12 @@ class Translator(nn.Module, ABC):
 
 
 def build_translator(
-    shape: Shape, settings: Settings, num_in: int, num_out: int, *, backwards: bool = False
+    shape: Shape,
+    settings: AnticipationSettings,
+    num_in: int,
+    num_out: int,
+    *,
+    backwards: bool = False,
 ) -> Translator:
     """A G that generates the frames after its input, or those before it."""
     if settings.translator == "gated":
@@ -33,7 +38,9 @@ def build_translator(
 class Transformer(Translator):
     """Self-attention over the given frames and one learned query for each frame to generate."""
 
-    def __init__(self, shape: Shape, settings: Settings, num_in: int, num_out: int) -> None:
+    def __init__(
+        self, shape: Shape, settings: AnticipationSettings, num_in: int, num_out: int
+    ) -> None:
         super().__init__()
         width = width_of(shape, settings)
         self.dropout = SharedDropout(settings.dropout)
@@ -69,7 +76,12 @@ class GatedPerceptron(Translator):
     waves: Tensor
 
     def __init__(
-        self, shape: Shape, settings: Settings, num_in: int, num_out: int, backwards: bool
+        self,
+        shape: Shape,
+        settings: AnticipationSettings,
+        num_in: int,
+        num_out: int,
+        backwards: bool,
     ) -> None:
         super().__init__()
         width, self.backwards = width_of(shape, settings), backwards

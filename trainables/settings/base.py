@@ -1,10 +1,12 @@
 """The settings that every task has."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     NonNegativeFloat,
@@ -13,40 +15,49 @@ from pydantic import (
     PositiveInt,
     ValidationError,
     field_validator,
-    model_validator,
 )
 
 from trainables.errors import InputError, unknown
-from trainables.models import MODELS, TERMS
 
 ACTION = "action"
 """The module that predicts actions. Every other module predicts one annotation."""
+NOTHING = "none"
+"""As the only annotation, it makes cycles further training and no more."""
 
-NUM_HEADS = 8
-LOSS_WEIGHTS = frozenset({"lambda_s", "lambda_p", "lambda_c"})
-_READ_BY_CYCLE_RULE = {"cycles", "patience", "min_delta"}
-_READ_BY_CYCLE_ROUNDS = {"annotations", "cycle_epochs", "cycle_learning_rate", "cycle_dropout"}
+_READ_BY_CYCLE_RULE = {"cycles", "keep", "patience", "min_delta"}
+_READ_BY_CYCLE_ROUNDS = {
+    "annotations",
+    "annotation_groups",
+    "cycle_epochs",
+    "cycle_learning_rate",
+    "cycle_dropout",
+    "trunk",
+    "trunk_rate",
+}
 
+
+def _parse_list(value: object) -> object:
+    if isinstance(value, str):
+        names = {name.strip().lower() for name in value.split(",")}
+        return [] if "all" in names else sorted(names)
+    return value
+
+
+AUTO = BeforeValidator(lambda value: None if value == "auto" else value)
+Names = Annotated[tuple[str, ...], BeforeValidator(_parse_list)]
 Probability = Annotated[float, Field(ge=0, lt=1)]
 
 
-class Settings(BaseModel):
-    """The defaults are ours: the A-ACT paper gives no recipe."""
+class Settings(BaseModel, ABC):
+    """The defaults are ours."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    split: NonNegativeInt | None = None
-
-    model: str = "a-act"
-    width: Annotated[int, Field(gt=0, le=16_384, multiple_of=NUM_HEADS)] | None = None
-    translator: Literal["transformer", "gated"] = "transformer"
-    lambda_s: NonNegativeFloat = 1.0
-    lambda_p: NonNegativeFloat = 1.0
-    lambda_c: NonNegativeFloat = 1.0
-    terms: tuple[str, ...] = ()
+    split: Annotated[NonNegativeInt | None, AUTO] = None
 
     epochs: PositiveInt = 20
     batch_size: PositiveInt = 128
+    optimiser: Literal["adamw", "sgd"] = "adamw"
     learning_rate: PositiveFloat = 3e-4
     weight_decay: NonNegativeFloat = 0.01
     dropout: Probability = 0.3
@@ -54,66 +65,54 @@ class Settings(BaseModel):
     class_weighting: Annotated[float, Field(ge=0, le=1)] = 0.0
     mixup: Annotated[float, Field(ge=0, le=10)] = 0.0
     data_share: Annotated[float, Field(gt=0, le=1)] = 1.0
-    pretrain_epochs: NonNegativeInt = 0
+    epoch_patience: PositiveInt = 10
 
     cycles: NonNegativeInt = 2
+    keep: Literal["best", "last"] = "best"
     patience: PositiveInt = 1
-    min_delta: NonNegativeFloat | None = None
-    annotations: tuple[str, ...] = ()
+    min_delta: Annotated[NonNegativeFloat | None, AUTO] = None
+    annotations: Names = ()
+    annotation_groups: Literal["table", "random"] = "table"
     cycle_epochs: PositiveInt = 5
     cycle_learning_rate: PositiveFloat = 1e-3
     cycle_dropout: Probability = 0.5
+    trunk: Literal["frozen", "finetune"] = "frozen"
+    trunk_rate: PositiveFloat = 0.1
 
-    @field_validator("split", "width", "min_delta", mode="before")
+    @field_validator("annotations")
     @classmethod
-    def _parse_auto(cls, value: object) -> object:
-        return None if value == "auto" else value
-
-    @field_validator("annotations", "terms", mode="before")
-    @classmethod
-    def _parse_list(cls, value: object) -> object:
-        if isinstance(value, str):
-            names = {name.strip().lower() for name in value.split(",")}
-            return [] if "all" in names else sorted(names)
-        return value
-
-    @field_validator("model")
-    @classmethod
-    def _check_model(cls, name: str) -> str:
-        if name not in MODELS:
-            raise InputError(unknown("model", name, MODELS))
-        return name
-
-    @field_validator("terms")
-    @classmethod
-    def _check_terms(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        for name in names:
-            if name not in TERMS:
-                raise InputError(unknown("loss term", name, TERMS))
-        return () if set(names) == set(TERMS) else names
-
-    @model_validator(mode="after")
-    def _check_loss(self) -> Self:
-        if not self.lambda_p and "lambda_p" not in self.unused():
+    def _check_annotations(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        if NOTHING in names and len(names) > 1:
             raise InputError(
-                "With lambda_p=0 nothing trains the classifier that predicts. "
-                "For the semantic path alone, use --set model=se."
+                f"annotations has {NOTHING} beside other names. Keep one or the other."
             )
-        registration = MODELS[self.model]
-        if not self.uses(registration.predicting_term):
-            raise InputError(
-                f"Without {registration.predicting_term} nothing trains the classifier with which "
-                f"{self.model} predicts. Add it to terms."
-            )
-        if self.pretrain_epochs and not registration.label_free_terms:
-            raise InputError(
-                f"The model {self.model} has no loss term that needs no labels, so it cannot be "
-                "pretrained. Set pretrain_epochs=0, or choose another model."
-            )
-        return self
+        return names
 
-    def uses(self, term: str) -> bool:
-        return not self.terms or term in self.terms
+    @property
+    @abstractmethod
+    def model_path(self) -> str:
+        """Where the model's class is, so that settings can be checked without loading torch."""
+
+    @property
+    def base_epochs(self) -> int:
+        return self.epochs
+
+    @property
+    def starts_trained(self) -> bool:
+        """Whether the base round starts from a model that already knows the classes."""
+        return False
+
+    @property
+    def annotation_modules(self) -> list[str]:
+        """The annotations that each cycle trains a module for."""
+        return [name for name in self.annotations if name not in (ACTION, NOTHING)]
+
+    def needed_annotations(self) -> list[str]:
+        return self.annotation_modules
+
+    def pretraining(self) -> "tuple[Self, tuple[str, ...]] | None":
+        """The settings and the loss terms of any training that precedes the base round's."""
+        return None
 
     def updated(self, changes: Mapping[str, Any]) -> Self:
         """A validated copy with `changes` applied. Values may be text, as typed."""
@@ -129,14 +128,16 @@ class Settings(BaseModel):
             ) from None
 
     def unused(self) -> frozenset[str]:
-        """The settings that the chosen model ignores, which are not worth searching."""
-        return LOSS_WEIGHTS - set(MODELS[self.model].loss_weights)
+        """The settings that the others make irrelevant, which are not worth searching."""
+        return frozenset({"trunk_rate"} if self.trunk == "frozen" else ())
 
-    def read_in(self, cycle: int) -> dict[str, Any]:
-        """The settings on which a round of this cycle can depend."""
+    def read_in(self, cycle: int, module: str = ACTION) -> dict[str, Any]:
+        """The settings on which a round can depend."""
         ignored = _READ_BY_CYCLE_RULE | self.unused()
         if cycle == 0:
             ignored |= _READ_BY_CYCLE_ROUNDS
+        elif cycle == 1 and module != ACTION:  # It reads the base model alone.
+            ignored |= {"annotations"}
         return self.model_dump(mode="json", exclude=ignored)
 
 

@@ -5,10 +5,10 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, PositiveInt, model_validator
 
 from trainables.errors import InputError
-from trainables.settings.base import Settings
+from trainables.settings.anticipation import AnticipationSettings
 
 
-class DenseSettings(Settings):
+class DenseSettings(AnticipationSettings):
     observed: Literal["features", "true-labels", "recognised"] = "features"
     translator: Literal["transformer", "gated"] = "gated"
     cuts_per_epoch: Annotated[PositiveInt, Field(le=10_000_000)] = 8192

@@ -4,13 +4,13 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from trainables.settings.base import Settings
+from trainables.settings.anticipation import AnticipationSettings
 
 STEP_S = 0.25
 """The time between observed frames, and between horizons."""
 
 
-class NextActionSettings(Settings):
+class NextActionSettings(AnticipationSettings):
     modality: Literal["rgb", "flow", "obj"] = "rgb"
     context_s: Annotated[float, Field(ge=2, le=60)] = 3.5
 

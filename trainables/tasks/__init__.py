@@ -1,14 +1,21 @@
 """Tasks say what a sample, a target and a score are."""
 
+from pkgutil import resolve_name
 from typing import Any
 
 from trainables.rounds import Setup
 from trainables.tasks.base import Task
-from trainables.tasks.dense import DenseFuture
-from trainables.tasks.next_action import NextAction
 
-TASKS: dict[str, type[Task[Any]]] = {"dense": DenseFuture, "next-action": NextAction}
+TASKS = {
+    "dense": "trainables.tasks.dense:DenseFuture",
+    "next-action": "trainables.tasks.next_action:NextAction",
+    "segments": "trainables.tasks.segments:Segments",
+    "clips": "trainables.tasks.clips:Clips",
+    "cached-clips": "trainables.tasks.clips:CachedClips",
+}
 
 
 def open_task(setup: Setup) -> Task[Any]:
-    return TASKS[setup.data.description.task](setup.data, setup.settings, setup.refit)
+    kind = resolve_name(TASKS[setup.data.description.task])
+    task: Task[Any] = kind(setup.data, setup.settings, setup.refit)
+    return task

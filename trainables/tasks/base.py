@@ -13,7 +13,7 @@ from torch import Tensor
 from trainables.data.arrow import Floats, Integers
 from trainables.data.prepared import PreparedData, S
 from trainables.rounds import Metrics, Score
-from trainables.tensors import Observation, Shape, Targets
+from trainables.tensors import Labels, Observation, RecognitionShape, Shape, Targets
 
 Subset = Literal["train", "validation", "test"]
 Views = NDArray[Any]
@@ -24,9 +24,15 @@ Predict = Callable[[Views], Tensor]
 EVALUATION_BATCH_SIZE = 256
 
 
-def in_batches(views: Views) -> list[Views]:
+def in_batches(views: Views, size: int = EVALUATION_BATCH_SIZE) -> list[Views]:
     """Fixed batches, so that no score depends on the training batch or the number of workers."""
-    return np.split(views, range(EVALUATION_BATCH_SIZE, len(views), EVALUATION_BATCH_SIZE))
+    return np.split(views, range(size, len(views), size))
+
+
+def side_by_side(**columns: Views) -> Views:
+    """One array, whose entries have a field from each of these."""
+    dtype = [(name, column.dtype) for name, column in columns.items()]
+    return np.asarray(np.rec.fromarrays(list(columns.values()), dtype)).view(dtype)
 
 
 class Task(ABC, Generic[S]):
@@ -35,13 +41,16 @@ class Task(ABC, Generic[S]):
     Its training views are the `data_share` of the training data that `proportional_part` picks.
     """
 
+    decodes = False
+    """Whether observing is slow enough to be done ahead of time, in a thread."""
+
     def __init__(self, data: PreparedData, settings: S, refit: bool) -> None:
         self.data, self.settings, self.refit = data, settings, refit
         self.num_classes = len(data.description.classes)
 
     @property
     @abstractmethod
-    def shape(self) -> Shape: ...
+    def shape(self) -> Shape | RecognitionShape: ...
 
     @abstractmethod
     def views(self, subset: Subset) -> Views:
@@ -51,16 +60,24 @@ class Task(ABC, Generic[S]):
         """The training views of one epoch."""
         return self.views("train")
 
+    def varied(self, views: Views, rng: np.random.Generator) -> Views:
+        """Other looks at the same training samples, with the same labels."""
+        return views
+
+    def in_parts(self, views: Views) -> list[Views]:
+        """One of the `in_batches`, divided so that a model can take each part at once."""
+        return [views]
+
     @abstractmethod
     def observe(self, views: Views) -> Observation:
         """The model's input. It reads nothing from after the cut."""
 
     @abstractmethod
     def labels(self, views: Views) -> Integers:
-        """The [B, P] future actions."""
+        """The [B, P] actions to predict."""
 
     @abstractmethod
-    def targets(self, views: Views) -> Targets:
+    def targets(self, views: Views) -> Targets | Labels:
         """What the losses need, for training views."""
 
     @abstractmethod

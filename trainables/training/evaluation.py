@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from torch import Tensor
 
 from trainables.data.arrow import Integers
@@ -26,3 +27,8 @@ def evaluate(
     if not all(finite):
         raise DivergedError("a prediction became NaN or infinite")
     return task.score(views, np.concatenate(tallies))
+
+
+def hits(logits: Tensor, labels: Integers) -> NDArray[np.float64]:
+    """For each sample, the percentage of its labels that have the highest logit."""
+    return np.asarray(100 * (logits.argmax(dim=-1).cpu().numpy() == labels).mean(axis=1))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,11 @@ import torch
 
 from trainables.rounds import Assessment, Link, Metrics, RoundResult, RoundSpec, Setup, Trained
 from trainables.tasks import open_task
-from trainables.tasks.base import Predict, Subset, Task
+from trainables.tasks.base import Predict, Subset, Task, in_batches
 from trainables.training.base_round import BaseLesson
 from trainables.training.cycle_round import CycleLesson
+from trainables.training.evaluation import hits
+from trainables.training.fine_tuned_round import FineTunedLesson
 from trainables.training.fusion import fit_weights, fused
 from trainables.training.loop import OnEpoch, fit
 from trainables.training.predictor import Predictor
@@ -20,7 +23,8 @@ from trainables.training.team import Team
 
 def train_round(spec: RoundSpec, folder: Path, team: Team, on_epoch: OnEpoch) -> RoundResult | None:
     """Train a round into `folder`. If `on_epoch` ends it, nothing is written or returned."""
-    lesson = CycleLesson(spec, team) if spec.step.cycle else BaseLesson(spec, team)
+    of_cycles = CycleLesson if spec.setup.settings.trunk == "frozen" else FineTunedLesson
+    lesson = of_cycles(spec, team) if spec.step.cycle else BaseLesson(spec, team)
     result = fit(lesson, on_epoch)
     if result:
         lesson.save(folder)
@@ -35,15 +39,17 @@ def assess(
     Without a folder, only the chain itself is scored.
     """
     task = open_task(setup)
-    predict = Predictor(links, task, device).predict
-    final = _report(task, predict)
-    if folder:
-        task.write_predictions(predict, folder)
-    return Assessment(
-        final=final,
-        base=_report(task, Predictor(links[:1], task, device).predict) if links[1:] else final,
-        baselines={subset: task.baselines(subset) for subset in _unseen(task) if folder},
-    )
+    with TemporaryDirectory() as memo:
+        chain, start = (Predictor(part, task, device, Path(memo)) for part in (links, links[:1]))
+        final = base = _report(task, chain.predict)
+        if folder:
+            task.write_predictions(chain.predict, folder)
+        if links[1:]:
+            base = _report(task, start.predict)
+            for subset in _unseen(task):
+                final[subset] |= _annotation_accuracies(setup, task, chain, subset)
+    baselines = {subset: task.baselines(subset) for subset in _unseen(task) if folder}
+    return Assessment(final=final, base=base, baselines=baselines)
 
 
 def assess_fusion(
@@ -57,19 +63,31 @@ def assess_fusion(
     for subset in _unseen(task):
         if not all(np.array_equal(task.views(subset), other.views(subset)) for other in others):
             raise ValueError(f"the models to fuse have different {subset} samples")
-    models = [
-        Predictor(m.links, own, device).predict for m, own in zip(members, tasks, strict=True)
-    ]
-    if not task.refit:
-        weights = fit_weights(task, models)
-    final = _report(task, fused(models, weights))
-    if folder:
-        task.write_predictions(fused(models, weights), folder)
+    with TemporaryDirectory() as memo:
+        pairs = zip(members, tasks, strict=True)
+        models = [Predictor(m.links, own, device, Path(memo)).predict for m, own in pairs]
+        if not task.refit:
+            weights = fit_weights(task, models)
+        final = _report(task, fused(models, weights))
+        if folder:
+            task.write_predictions(fused(models, weights), folder)
     return Assessment(final=final, base=final, baselines={}, fusion_weights=tuple(weights))
 
 
 def _report(task: Task[Any], predict: Predict) -> dict[str, Metrics]:
     return {subset: task.report(subset, predict) for subset in _unseen(task)}
+
+
+def _annotation_accuracies(
+    setup: Setup, task: Task[Any], chain: Predictor, subset: Subset
+) -> Metrics:
+    views, names = task.views(subset), setup.settings.annotation_modules
+    totals = dict.fromkeys(names, 0.0)
+    for batch in in_batches(views) if names else ():
+        logits, actions = chain.logits(batch), task.labels(batch)
+        for name in names:
+            totals[name] += float(hits(logits[name], setup.groups(name)[actions]).sum())
+    return {f"accuracy/{name}": total / len(views) for name, total in totals.items()}
 
 
 def _unseen(task: Task[Any]) -> list[Subset]:

@@ -1,10 +1,9 @@
-"""The one training loop: AdamW with a warm-up and a cosine decay, keeping the best epoch."""
+"""The one training loop. It keeps a round's best epoch."""
 
 import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,23 +15,12 @@ from trainables.errors import DivergedError
 from trainables.rounds import Epoch, RoundResult, RoundSpec, Score
 from trainables.tasks import open_task
 from trainables.tasks.base import Views
+from trainables.training.networks import loaded
+from trainables.training.schedule import Schedule
 from trainables.training.team import Team
-
-WARM_UP_SHARE = 0.05
-MAX_GRADIENT_NORM = 5.0
 
 OnEpoch = Callable[[Epoch], bool]
 """Hears of each epoch on the leader, and returns whether the round should go on."""
-
-
-@dataclass(frozen=True)
-class Schedule:
-    epochs: int
-    learning_rate: float
-
-    def rate_at(self, progress: float) -> float:
-        warm_up = min(1.0, progress / WARM_UP_SHARE)
-        return self.learning_rate * warm_up * (1 + math.cos(math.pi * progress)) / 2
 
 
 class Lesson(ABC):
@@ -44,10 +32,15 @@ class Lesson(ABC):
     module: nn.Module
     schedule: Schedule
     warm_start: bool
+    has_idle_parameters = False
 
     def __init__(self, spec: RoundSpec, team: Team) -> None:
         self.spec, self.team, self.task = spec, team, open_task(spec.setup)
         self.diagnostics: dict[str, float] = {}
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        """For the optimiser. Each group learns at its `share` of the schedule's rate."""
+        return [{"params": self.module.parameters(), "share": 1}]
 
     @abstractmethod
     def draw(self, rng: np.random.Generator) -> Views:
@@ -87,6 +80,8 @@ def fit(lesson: Lesson, on_epoch: OnEpoch) -> RoundResult | None:
         result.epochs.append(_epoch(number, started_at, losses, score))
         if not lesson.team.from_leader(lambda: on_epoch(result.epochs[-1])):
             return None
+        if selecting and number - result.kept_epoch >= lesson.schedule.patience:
+            break
 
     if best_weights:
         lesson.module.load_state_dict(best_weights)
@@ -100,10 +95,8 @@ class _Stepper:
         self._lesson, self._spec, self._team = lesson, lesson.spec, lesson.team
         num_samples = len(lesson.task.views("train"))
         self._batch_size = min(settings.batch_size, max(num_samples, self._team.size))
-        self._module = self._team.share(lesson.module, self._batch_size)
-        self._optimiser = torch.optim.AdamW(
-            self._module.parameters(), weight_decay=settings.weight_decay, fused=True
-        )
+        self._module = self._team.share(lesson.module, self._batch_size, lesson.has_idle_parameters)
+        self._optimiser = lesson.schedule.optimiser(lesson.parameter_groups())
 
     def train_epoch(self, number: int) -> dict[str, float]:
         """The mean of each loss term. Randomness depends on the seed, cycle and epoch alone."""
@@ -115,13 +108,15 @@ class _Stepper:
 
         self._module.train()
         schedule, sums = self._lesson.schedule, []
-        for index, batch in enumerate(batches):
+        inputs = loaded(self._lesson.task, self._lesson.batch, batches[:, self._team.rows])
+        for index, batch in enumerate(inputs):
             progress = (number - 1 + (index + 0.5) / len(batches)) / schedule.epochs
-            self._optimiser.param_groups[0]["lr"] = schedule.rate_at(progress)
-            losses = self._module(*self._lesson.batch(batch[self._team.rows]))
+            for group in self._optimiser.param_groups:
+                group["lr"] = group["share"] * schedule.rate_at(progress)
+            losses = self._module(*batch)
             # DDP averages gradients over the workers, whose parts may differ in size.
             (losses["total"].sum() * self._team.size / self._batch_size).backward()
-            nn.utils.clip_grad_norm_(self._module.parameters(), MAX_GRADIENT_NORM)
+            nn.utils.clip_grad_norm_(self._module.parameters(), schedule.max_gradient_norm)
             self._optimiser.step()
             self._optimiser.zero_grad()
             sums.append(torch.stack([term.detach().sum() for term in losses.values()]))

@@ -9,6 +9,7 @@ from torch import Tensor, distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from trainables.models.layers import SharedDropout
+from trainables.training.batch_norm import share_batch_norms
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -31,12 +32,15 @@ class Team:
         """This worker's part of each batch."""
         return slice(self.rank, None, self.size)
 
-    def share(self, module: nn.Module, batch_size: int) -> nn.Module:
+    def share(self, module: nn.Module, batch_size: int, has_idle_parameters: bool) -> nn.Module:
         """Make `module` train on parts of batches as it would on whole ones."""
         for part in module.modules():
             if isinstance(part, SharedDropout):
                 part.batch_size, part.rows = batch_size, self.rows
-        return DistributedDataParallel(module) if self.size > 1 else module
+        if self.size == 1:
+            return module
+        share_batch_norms(module)
+        return DistributedDataParallel(module, find_unused_parameters=has_idle_parameters)
 
     def sum(self, values: Tensor) -> Tensor:
         if self.size > 1:

@@ -1,0 +1,48 @@
+"""Making the slow parts of prepared data as Ray tasks, on every node and on any GPUs."""
+
+import time
+from collections.abc import Mapping
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from orchestrator.console import PLAIN_INTERVAL_S, say
+from orchestrator.errors import SweepError
+from orchestrator.runtime import connect
+from trainables.data.workshop import Part
+from trainables.errors import InputError
+
+MAX_SUBMITTED = 1024
+
+
+def make_on_ray(title: str, parts: Mapping[Path, Part]) -> None:
+    import ray  # Late, as most data needs no Ray to be prepared.
+
+    say("Preparing", f"{title}: {len(parts):,} part(s) to make")
+    waiting, running = list(parts.items()), list[Any]()
+    with connect():
+        has_gpus = bool(ray.cluster_resources().get("GPU"))
+        task = ray.remote(max_calls=0)(_make)  # A GPU worker would otherwise exit after each part.
+        started_at = said_at = time.monotonic()
+        while waiting or running:
+            while waiting and len(running) < MAX_SUBMITTED:
+                folder, part = waiting.pop()
+                on_gpu = has_gpus and part.wants_gpu
+                running.append(task.options(num_gpus=int(on_gpu)).remote(part, folder, on_gpu))
+            done, running = ray.wait(running)
+            try:
+                ray.get(done)
+            except ray.exceptions.RayError as error:
+                for other in running:
+                    ray.cancel(other)
+                if isinstance(cause := getattr(error, "cause", error), InputError):
+                    raise cause from None
+                raise SweepError(f"{title} failed: {cause}\nThe same command continues.") from None
+            if time.monotonic() - said_at >= PLAIN_INTERVAL_S:
+                said_at, num_left = time.monotonic(), len(waiting) + len(running)
+                left_s = (said_at - started_at) * num_left / (len(parts) - num_left)
+                say("", f"{num_left:,} to go, about {timedelta(seconds=round(left_s))} left")
+
+
+def _make(part: Part, folder: Path, on_gpu: bool) -> None:
+    part.make(folder, "cuda" if on_gpu else "cpu")

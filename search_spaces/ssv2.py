@@ -1,0 +1,32 @@
+"""Something-Something v2: TSM + TPN on the WebM files, then Cycle-Reasoning."""
+
+from orchestrator.space import LogUniform, Sweep, Uniform
+from search_spaces._cycle_reasoning import CYCLES, PAPER_ON_VIDEO, VIDEO_DEMO
+from search_spaces._cycle_reasoning_tables import SSV2_TABLES
+from trainables.datasets.ssv2 import Ssv2
+from trainables.settings import ClipSettings
+
+SWEEP = Sweep(
+    dataset=Ssv2(),
+    defaults=ClipSettings(
+        epochs=40,
+        batch_size=32,
+        learning_rate=3e-4,
+        weight_decay=0.05,
+        dropout=0.5,
+        sampling="tpn",
+        mirror=True,
+        test_views=6,
+    ),
+    ranges={
+        **CYCLES,
+        "learning_rate": LogUniform(1e-4, 5e-3),
+        "dropout": Uniform(0.1, 0.7),
+        "label_smoothing": Uniform(0, 0.2),
+    },
+    trials=8,
+    paper=PAPER_ON_VIDEO,
+    tables=SSV2_TABLES,
+    demo=VIDEO_DEMO,
+    demo_trials=4,
+)

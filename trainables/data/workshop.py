@@ -1,0 +1,65 @@
+"""The slow parts of preparing data, which are made side by side and kept, so that work resumes."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from trainables.files import digest, draft_folder, publish, source_digest, stamps
+
+
+@dataclass(frozen=True)
+class Part:
+    """The folder that `maker(sources, out, device, **arguments)` fills.
+
+    `maker` is an import path, so that a part can be planned without loading torch.
+    """
+
+    maker: str
+    sources: Sequence[Path]
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    wants_gpu: bool = False
+
+    def key(self) -> str:
+        code = source_digest("video/*.py")
+        return digest([self.maker, list(stamps(self.sources).items()), self.arguments, code])
+
+    def make(self, folder: Path, device: str) -> None:
+        with draft_folder(folder.parent) as draft:
+            resolve_name(self.maker)(self.sources, draft, device, **self.arguments)
+            publish(draft, folder)
+
+
+Hands = Callable[[str, Mapping[Path, Part]], None]
+"""Makes each part as its folder. The text says what the work is."""
+
+
+def make_here(title: str, parts: Mapping[Path, Part]) -> None:
+    for folder, part in parts.items():
+        part.make(folder, "cpu")
+
+
+@dataclass(frozen=True)
+class Workshop:
+    folder: Path
+    hands: Hands = make_here
+
+    def make(self, title: str, parts: Sequence[Part]) -> list[Path]:
+        """The folder of each part. Those that exist already are not made again."""
+        folders = [self.folder / part.key() for part in parts]
+        lacking = {f: part for f, part in zip(folders, parts, strict=True) if not f.is_dir()}
+        if lacking:
+            self.hands(title, lacking)
+        return folders
+
+
+def in_buckets(names: Sequence[str], size: int) -> list[list[int]]:
+    """Positions in groups of about `size`. Adding or removing a name rarely changes the others'."""
+    count = 2 ** math.ceil(math.log2(max(1, len(names) / size)))
+    buckets = defaultdict(list)
+    for position, name in enumerate(names):
+        buckets[int(digest(name), 16) % count].append(position)
+    return list(buckets.values())

@@ -1,0 +1,116 @@
+"""Something-Something v2, in the older or the newer layout of its JSON files."""
+
+import json
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+
+from trainables.data.clips import UNLABELLED
+from trainables.data.text import read_lines, read_text, tidy
+from trainables.datasets.clip_demo import CLASSES, write_clips
+from trainables.datasets.clip_folder import VIDEO_SUFFIXES, Clip, ClipFolder, files_below
+from trainables.errors import InputError, unknown
+
+T = TypeVar("T")
+
+VIDEOS = "20bn-something-something-v2"
+_OLD_PREFIX = "something-something-v2-"
+
+
+class _Entry(BaseModel):
+    """Its `label` is a caption with the objects filled in. The class is its `template`."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    id: str
+    template: str | None = None
+
+
+class Ssv2(ClipFolder):
+    how_to_get = (
+        "Something-Something v2 is behind a licence form on Qualcomm's developer site. The folder "
+        f"needs labels/labels.json, labels/train.json, labels/validation.json and {VIDEOS}/ID.webm."
+    )
+
+    def listing(self, folder: Path) -> tuple[list[str], list[Clip]]:
+        files = files_below(folder, VIDEO_SUFFIXES)
+        paths = {path.stem: str(path)[len(str(folder)) + 1 :] for path in files}
+        classes = read_classes(self._needed(folder, "labels"))
+        clips: dict[str, Clip] = {}
+        for subset in ("train", "validation", "test"):
+            if subset == "test" and not list_path(folder, subset).exists():
+                continue
+            for id_, label in read_list(path := self._needed(folder, subset), subset, classes):
+                if id_ in clips:
+                    raise InputError(f"{path} lists {id_}, which {clips[id_].subset} has already.")
+                clips[id_] = Clip(id_, paths.get(id_, f"{VIDEOS}/{id_}.webm"), label, subset)
+        return classes, list(clips.values())
+
+    def write_demo(self, folder: Path) -> None:
+        (folder / "labels").mkdir()
+        numbers = {name: str(number) for number, name in enumerate(CLASSES)}
+        (folder / "labels" / "labels.json").write_text(json.dumps(numbers))
+        lists: dict[str, list[dict[str, str]]] = {"train": [], "validation": [], "test": []}
+        answers = []
+        for number, subset, name in write_clips(lambda n, *_: folder / VIDEOS / f"{n}.webm"):
+            if subset == "test":
+                lists[subset].append({"id": str(number)})
+                answers.append(f"{number};{name}\n")
+            else:
+                template = name.replace("something", "[something]")
+                lists[subset].append({"id": str(number), "template": template})
+        for subset, entries in lists.items():
+            (folder / "labels" / f"{subset}.json").write_text(json.dumps(entries))
+        (folder / "labels" / "test-answers.csv").write_text("".join(answers))
+
+    def _needed(self, folder: Path, name: str) -> Path:
+        if not (path := list_path(folder, name)).exists():
+            raise self.missing(path)
+        return path
+
+
+def list_path(folder: Path, name: str) -> Path:
+    names = [f"{name}.json", f"{_OLD_PREFIX}{name}.json"]
+    places = [parent / file for parent in (folder / "labels", folder) for file in names]
+    return next((path for path in places if path.exists()), places[0])
+
+
+def read_classes(path: Path) -> list[str]:
+    numbers = _parse(path, dict[str, int])
+    if sorted(numbers.values()) != list(range(len(numbers))):
+        raise InputError(f"{path} must number its classes from 0, each once. Restore the file.")
+    return [tidy(name) for name in sorted(numbers, key=numbers.__getitem__)]
+
+
+def read_list(path: Path, subset: str, classes: list[str]) -> list[tuple[str, int]]:
+    """Each entry's id and class."""
+    number_of = {name: number for number, name in enumerate(classes)}
+    answers_path = path.with_name("test-answers.csv")
+    has_answers = subset == "test" and answers_path.exists()
+    lines = (line.partition(";") for _, line in read_lines(answers_path)) if has_answers else ()
+    answers = {id_.strip(): name for id_, _, name in lines}
+
+    def label(entry: _Entry) -> int:
+        source = answers_path if has_answers else path
+        if not (template := answers.get(entry.id, entry.template)):
+            if subset == "test" and not has_answers:
+                return UNLABELLED
+            raise InputError(f"{source} gives {entry.id} no class. Restore the file.")
+        name = tidy(template.replace("[", "").replace("]", ""))
+        if name not in number_of:
+            raise InputError(f"{source}, id {entry.id}: {unknown('class', name, classes)}")
+        return number_of[name]
+
+    if not (entries := _parse(path, list[_Entry])):
+        raise InputError(f"{path} lists no clips. Restore the file.")
+    return [(entry.id, label(entry)) for entry in entries]
+
+
+def _parse(path: Path, kind: type[T]) -> T:
+    try:
+        return TypeAdapter(kind).validate_json(read_text(path))
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = "".join(f"[{key!r}]" for key in first["loc"])
+        raise InputError(f"{path}{place}: {first['msg']}. Restore the file.") from None

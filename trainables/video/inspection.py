@@ -1,0 +1,34 @@
+"""Decoding clips once before training, to count their frames and to find the damaged ones."""
+
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from trainables.data.arrow import write_table
+from trainables.errors import InputError
+from trainables.files import digest_files
+from trainables.video.decoding import decoded
+
+FINDINGS_FILE = "findings.arrow"
+MAX_FRAMES = 20_000
+
+
+def inspect(sources: Sequence[Path], out: Path, device: str) -> None:
+    """A part of a workshop. WebM headers can say 0 frames, so frames are counted by decoding."""
+    findings = zip(*map(_findings, sources), strict=True)
+    columns = zip(("num_frames", "content", "problem"), findings, strict=True)
+    write_table(out / FINDINGS_FILE, {name: np.array(values) for name, values in columns})
+
+
+def _findings(path: Path) -> tuple[int, str, str]:
+    try:
+        count = sum(1 for _ in islice(decoded(path), MAX_FRAMES + 1))
+    except InputError as error:
+        return 0, "", str(error)
+    if not count:
+        return 0, "", f"{path} has no frames."
+    if count > MAX_FRAMES:
+        return 0, "", f"{path} has over {MAX_FRAMES:,} frames. Cut it into one clip an action."
+    return count, digest_files(path, [path]), ""
