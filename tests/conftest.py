@@ -6,7 +6,8 @@ import pytest
 import torch
 
 from tests.support import Head
-from trainables.datasets import mstcn_demo, rulstm_demo
+from trainables.datasets import clip_demo, mstcn_demo, rulstm_demo
+from trainables.datasets.backbones import find_backbone
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 for name in ("RAY_ADDRESS", "MLFLOW_TRACKING_URI", "CYCLESWEEP_HOME"):
@@ -26,6 +27,25 @@ def dense_original(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dense")
     mstcn_demo.write_demo(folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def clips_original(tmp_path_factory):
+    folder, counts = tmp_path_factory.mktemp("clips"), {"train": 2, "val": 1, "test": 1}
+    list(clip_demo.write_clips(lambda n, subset, name: folder / subset / name / f"{n}.webm", counts))
+    return folder
+
+
+@pytest.fixture
+def clips(clips_original, tmp_path):
+    """A few clips, in a folder for each subset and class, which the test may change."""
+    return shutil.copytree(clips_original, tmp_path / "clips")
+
+
+@pytest.fixture(scope="session")
+def resnet18():
+    """A pretrained backbone's folder. It is downloaded once."""
+    return find_backbone("microsoft/resnet-18")
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ import torch
 from mlflow import MlflowClient
 
 from orchestrator.cycle_rule import next_steps
+from orchestrator.space import load_sweep
 from orchestrator.store import RoundStore, round_key
 from trainables.data.prepared import prepare
 from trainables.datasets.mstcn import MsTcnFolder
@@ -39,6 +40,15 @@ def setup_of(folder, seed=0, refit=False, **changes):
         dataset, defaults = MsTcnFolder(), DenseSettings(cuts_per_epoch=64)
     settings = defaults.updated({**SMALL, "split": 1, "annotations": "action,effect", **changes})
     data = prepare(dataset, folder, settings, folder.parent / "prepared")
+    return Setup(data, settings, seed, refit)
+
+
+def recognition_setup(name, folder, seed=0, refit=False, **changes):
+    """Prepare a folder for the sweep of that name, with its demo's small settings."""
+    sweep = load_sweep(name)
+    quick = {"split": 1, "epochs": 1, "cycle_epochs": 1, "annotations": "action"}
+    settings = sweep.defaults.updated({**sweep.demo, **quick, **changes})
+    data = prepare(sweep.dataset, folder, settings, folder.parent / "prepared")
     return Setup(data, settings, seed, refit)
 
 
