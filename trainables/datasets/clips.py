@@ -10,16 +10,10 @@ from trainables.data.clips import HELD_OUT, UNLABELLED
 from trainables.data.text import Row, read_columns, read_lines, tidy
 from trainables.datasets.clip_demo import write_clips
 from trainables.datasets.clip_folder import VIDEO_SUFFIXES, Clip, ClipFolder, files_below
-from trainables.datasets.people import hold_out, people_of
+from trainables.datasets.people import SUBSETS, hold_out, people_of
 from trainables.errors import InputError
 from trainables.files import digest_files
 
-_SUBSETS = {
-    "train": "train",
-    "training": "train",
-    "test": "test",
-    "testing": "test",
-} | dict.fromkeys(("val", "valid", "validation"), "validation")
 _LISTED = re.compile(rf"(.*?(?:{'|'.join(map(re.escape, VIDEO_SUFFIXES))}))(?:[\s,;]+(.*))?", re.I)
 
 _Entry = tuple[str, str, str]
@@ -96,8 +90,8 @@ def _fifth(ids: list[str], group: dict[str, str], label: dict[str, int]) -> set[
 def _from_lists(folder: Path) -> list[_Entry]:
     lists = [p for p in sorted(folder.iterdir()) if p.suffix.lower() in (".csv", ".txt")]
     entries: dict[str, _Entry] = {}
-    for path in (path for path in lists if path.stem.lower() in _SUBSETS):
-        subset = _SUBSETS[path.stem.lower()]
+    for path in (path for path in lists if path.stem.lower() in SUBSETS):
+        subset = SUBSETS[path.stem.lower()]
         for row in _rows(path):
             video, name = row.fields
             video = _relative(folder, video)
@@ -128,14 +122,14 @@ def _relative(folder: Path, video: str) -> str:
 
 def _from_folders(folder: Path) -> list[_Entry]:
     paths = [path.relative_to(folder) for path in files_below(folder, VIDEO_SUFFIXES)]
-    is_divided = any(_SUBSETS.get(path.parts[0].lower()) == "train" for path in paths) and all(
-        path.parts[0].lower() in _SUBSETS for path in paths
+    is_divided = any(SUBSETS.get(path.parts[0].lower()) == "train" for path in paths) and all(
+        path.parts[0].lower() in SUBSETS for path in paths
     )
     entries = []
     for path in paths:
-        subset = _SUBSETS[path.parts[0].lower()] if is_divided else "train"
+        subset = SUBSETS[path.parts[0].lower()] if is_divided else "train"
         *parents, _ = path.parts[is_divided:]
-        if not is_divided and parents[1:] and parents[0].lower() in _SUBSETS:
+        if not is_divided and parents[1:] and parents[0].lower() in SUBSETS:
             raise InputError(
                 f"{folder / path} is below {parents[0]}/, but other videos are outside train/, "
                 "val/ and test/, or train/ has none. Use one layout."

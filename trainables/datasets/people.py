@@ -10,6 +10,12 @@ from trainables.files import digest
 
 GROUPS_FILE = "groups.csv"
 HELD_OUT_SHARE = 0.2
+SUBSETS = {
+    "train": "train",
+    "training": "train",
+    "test": "test",
+    "testing": "test",
+} | dict.fromkeys(("val", "valid", "validation"), "validation")
 
 _PERSON = re.compile(r"P\d+(?=_)|rgb-\d+(?=-)")
 
@@ -18,7 +24,7 @@ def people_of(videos: Collection[str], folder: Path) -> dict[str, str]:
     """From the folder's groups file, else from each name; a video that names nobody is a group."""
     path = folder / GROUPS_FILE
     if not path.exists():
-        return {video: _named_in(video) for video in videos}
+        return {video: named_in(video) for video in videos}
     people: dict[str, str] = {}
     for row in read_columns(path, ["video", "person"]):
         video, person = row.fields[0].removesuffix(".txt"), row.fields[1].casefold()
@@ -30,7 +36,7 @@ def people_of(videos: Collection[str], folder: Path) -> dict[str, str]:
     return {video: people[tidy(video)] for video in videos}
 
 
-def _named_in(video: str) -> str:
+def named_in(video: str) -> str:
     match = _PERSON.match(video.rpartition("/")[2])
     return match[0] if match else video
 

@@ -48,10 +48,27 @@ Names = Annotated[tuple[str, ...], BeforeValidator(_parse_list)]
 Probability = Annotated[float, Field(ge=0, lt=1)]
 
 
-class Settings(BaseModel, ABC):
-    """The defaults are ours."""
+class Settable(BaseModel):
+    """Values that `--set` changes."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    def updated(self, changes: Mapping[str, Any]) -> Self:
+        """A validated copy with `changes` applied. Values may be text, as typed."""
+        for name in changes:
+            if name not in type(self).model_fields:
+                raise InputError(unknown("setting", name, type(self).model_fields))
+        try:
+            return self.model_validate({**self.model_dump(), **changes})
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise InputError(
+                f"Cannot set {first['loc'][0]} to {first['input']!r}. {first['msg']}."
+            ) from None
+
+
+class Settings(Settable, ABC):
+    """The defaults are ours."""
 
     split: Annotated[NonNegativeInt | None, AUTO] = None
 
@@ -113,19 +130,6 @@ class Settings(BaseModel, ABC):
     def pretraining(self) -> "tuple[Self, tuple[str, ...]] | None":
         """The settings and the loss terms of any training that precedes the base round's."""
         return None
-
-    def updated(self, changes: Mapping[str, Any]) -> Self:
-        """A validated copy with `changes` applied. Values may be text, as typed."""
-        for name in changes:
-            if name not in type(self).model_fields:
-                raise InputError(unknown("setting", name, type(self).model_fields))
-        try:
-            return self.model_validate({**self.model_dump(), **changes})
-        except ValidationError as error:
-            first = error.errors()[0]
-            raise InputError(
-                f"Cannot set {first['loc'][0]} to {first['input']!r}. {first['msg']}."
-            ) from None
 
     def unused(self) -> frozenset[str]:
         """The settings that the others make irrelevant, which are not worth searching."""
