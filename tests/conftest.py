@@ -32,7 +32,9 @@ def dense_original(tmp_path_factory):
 @pytest.fixture(scope="session")
 def clips_original(tmp_path_factory):
     folder, counts = tmp_path_factory.mktemp("clips"), {"train": 2, "val": 1, "test": 1}
-    list(clip_demo.write_clips(lambda n, subset, name: folder / subset / name / f"{n}.webm", counts))
+    list(
+        clip_demo.write_clips(lambda n, subset, name: folder / subset / name / f"{n}.webm", counts)
+    )
     return folder
 
 

@@ -28,6 +28,8 @@ from tests.support import (
     wait_until,
 )
 from trainables.datasets import rulstm_demo
+from trainables.datasets.backbones import FILES, find_backbone
+from trainables.datasets.clip_demo import CLASSES
 from trainables.datasets.mstcn_files import read_classes, read_labels
 from trainables.scores import moc
 
@@ -151,3 +153,22 @@ def test_groups_share_a_gpu_and_trials_that_all_turn_nan_end_the_sweep(epic, tmp
     assert len(runs["trial"]) in (5, 6)
     assert {found.info.status for found in runs["sweep"] + runs["trial"]} == {"FAILED"}
     assert not (tmp_path / "sweeps" / "epic" / "summary.json").exists()
+
+
+def test_two_workers_train_the_full_size_pretrained_network(head, clips_original, tmp_path):
+    backbone, data = find_backbone("microsoft/resnet-50"), tmp_path / "data"
+    for subset in ("train", "val"):
+        for name in CLASSES[:2]:
+            shutil.copytree(clips_original / subset / name, data / subset / name)
+    options = ["--data", data, "--home", tmp_path, "--workers=2", "--seeds=1", "--preset=paper"]
+    options += sets(backbone=backbone, epochs=1, batch_size=2, cycles=0, size=112)
+    assert "1 group(s) of 2 worker(s)" in run([*SWEEP, "clips", *options], env=head.environment)
+
+    folder = tmp_path / "sweeps" / "clips"
+    weights = load_file(folder / summary_of(folder)["splits"][0]["checkpoint"])
+    assert sum(tensor.numel() for tensor in weights.values()) > 81e6
+    name = "encoder.stages.3.layers.2.layer.1.convolution.weight"
+    trained, pretrained = weights[f"trunk.backbone.{name}"], load_file(backbone / FILES[1])
+    assert 0 < (trained - pretrained[f"resnet.{name}"]).norm() < 0.05 * trained.norm()
+    assert len((folder / "predictions/split1/seed1/predictions.csv").read_text().splitlines()) == 3
+    shutil.rmtree(folder)  # It holds 700 MB.

@@ -50,7 +50,8 @@ def write_video(path: Path, frames: Pixels, rate: int = 12, codec: str = "libvpx
     with av.open(str(path), "w", container_options={"fflags": "+bitexact"}) as container:
         stream = container.add_stream(codec, rate, quick)
         assert isinstance(stream, av.VideoStream)
-        stream.height, stream.width, stream.thread_count = *frames.shape[1:3], 1
+        encoder = stream.codec_context
+        encoder.height, encoder.width, encoder.thread_count = *frames.shape[1:3], 1
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame.copy(), "rgb24")))
         container.mux(stream.encode())

@@ -5,37 +5,39 @@ from typing import Any
 
 import torch
 from torch import Tensor, distributed, nn
+from torch.nn import functional
 
 
-def share_batch_norms(module: nn.Module) -> None:
+def share_batch_norms(module: nn.Module, device: torch.device) -> None:
+    if device.type == "cuda":
+        nn.SyncBatchNorm.convert_sync_batchnorm(module)
+        return
     for parent in list(module.modules()):
         for name, own in list(parent.named_children()):
             if isinstance(own, nn.BatchNorm2d | nn.BatchNorm3d):
-                shared = _Shared(own.num_features, own.eps, own.momentum, device=own.weight.device)
+                shared = _SharedOnCpus(own.num_features, own.eps, own.momentum)
                 shared.load_state_dict(own.state_dict())
                 parent.add_module(name, shared)
 
 
-class _Shared(nn.SyncBatchNorm):
-    """torch's own, which refuses to train on CPUs, with the same arithmetic for them."""
+class _SharedOnCpus(nn.BatchNorm2d):
+    """As torch's SyncBatchNorm, which refuses CPUs. It takes any number of dimensions."""
 
     def forward(self, values: Tensor) -> Tensor:
-        if values.is_cuda or not self.training:
-            return super().forward(values)
+        running = self.running_mean, self.running_var
+        if not self.training:
+            return functional.batch_norm(values, *running, self.weight, self.bias, eps=self.eps)
         others = (0, *range(2, values.ndim))
         count = _summed(torch.tensor(values.numel() // self.num_features))
         mean = _summed(values.sum(others, keepdim=True)) / count
         centred = values - mean
         variance = _summed(centred.square().sum(others, keepdim=True)) / count
-        self._remember(mean.detach(), variance.detach() * count / (count - 1))
+        for kept, latest in zip(running, (mean, variance * count / (count - 1)), strict=True):
+            assert kept is not None
+            assert self.momentum
+            kept.lerp_(latest.detach().flatten(), self.momentum)
         scale = self.weight.view_as(mean) * (variance + self.eps).rsqrt()
         return torch.addcmul(self.bias.view_as(mean), centred, scale)
-
-    def _remember(self, mean: Tensor, variance: Tensor) -> None:
-        for running, latest in ((self.running_mean, mean), (self.running_var, variance)):
-            assert running is not None
-            assert self.momentum
-            running.lerp_(latest.flatten(), self.momentum)
 
 
 class _Sum(torch.autograd.Function):

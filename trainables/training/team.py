@@ -39,7 +39,7 @@ class Team:
                 part.batch_size, part.rows = batch_size, self.rows
         if self.size == 1:
             return module
-        share_batch_norms(module)
+        share_batch_norms(module, self.device)
         return DistributedDataParallel(module, find_unused_parameters=has_idle_parameters)
 
     def sum(self, values: Tensor) -> Tensor:

@@ -30,7 +30,7 @@ def decoded(path: Path) -> Generator[tuple[av.VideoFrame, float], None, None]:
             if not container.streams.video:
                 raise InputError(f"{path} has no video stream.")
             stream = container.streams.video[0]
-            stream.thread_count = 1  # Clips are decoded side by side instead.
+            stream.codec_context.thread_count = 1  # Clips are decoded side by side instead.
             pixel_shape, end_s = float(stream.sample_aspect_ratio or 1), 0.0
             for packet in container.demux():
                 if packet.pts is not None and packet.time_base:
