@@ -1,10 +1,12 @@
 """`python -m orchestrator.prepare NAME`"""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from orchestrator import options
+from trainables.errors import InputError
 
 
 def prepare(
@@ -15,24 +17,39 @@ def prepare(
     download: Annotated[
         bool, Option("--download", help="First fetch the public files that the folder lacks.")
     ] = False,
+    videos: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="First make the folder from these. --set backbone, rate, size."),
+    ] = None,
+    annotations: Annotated[
+        Path | None,
+        Option(metavar="CSV", help="Their labels: video, start, end, label[, person, split]."),
+    ] = None,
 ) -> None:
     """Check a data folder and convert it to Arrow. A sweep does this itself on first use."""
     with options.exit_status():
+        if bool(videos) != bool(annotations):
+            raise InputError("--videos and --annotations need each other. Give both.")
+        if videos and download:
+            raise InputError("--download and --videos each fill the data folder. Give one.")
         from orchestrator.announcements import describe_data  # Late, so that --help is instant.
         from orchestrator.download import download as download_into
         from orchestrator.home import Home
+        from orchestrator.own_videos import import_videos
         from orchestrator.request import Request, resolve
         from orchestrator.runtime import configure_process
         from orchestrator.space import load_sweep
 
         configure_process()
-        request = Request(name, data, fixed=options.parse_assignments(assignments))
+        fixed = options.parse_assignments(assignments)
         sweep, at_home = load_sweep(name), Home.at(home)
+        folder = at_home.data(name, data)
         if download:
-            folder, settings = at_home.data(name, data), sweep.defaults.updated(request.fixed)
-            wanted = sweep.dataset.downloads(folder, settings)
+            wanted = sweep.dataset.downloads(folder, sweep.defaults.updated(fixed))
             download_into(wanted, folder, cache=at_home.path / "downloads")
-        describe_data(resolve(request, sweep, at_home).data)
+        if videos and annotations:
+            fixed = import_videos(sweep, videos, annotations, data or folder, at_home, fixed)
+        describe_data(resolve(Request(name, data, fixed=fixed), sweep, at_home).data)
 
 
 if __name__ == "__main__":

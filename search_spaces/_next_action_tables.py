@@ -23,20 +23,30 @@ _MANY_SHOT = [
 _RECALL = _columns("Overall MT5R", "recall5_overall")
 _RARE = [*_columns("Unseen MT5R", "recall5_unseen"), *_columns("Tail MT5R", "recall5_tail")]
 
-_HORIZONS = replace(
-    MODELS,
-    name="horizons",
-    title="Top-5 action by anticipation time",
-    columns=[
+
+def _horizons(k: int) -> Table:
+    columns = [
         Column(
             f"At {seconds:g} s",
-            f"horizon_{seconds:.2f}s/top5_action",
-            place=Place("Top-5 action", "Time before the action (s)", seconds),
+            f"horizon_{seconds:.2f}s/top{k}_action",
+            place=Place(f"Top-{k} action", "Time before the action (s)", seconds),
         )
         for seconds in (2, 1.75, 1.5, 1.25, 1, 0.75, 0.5, 0.25)
-    ],
-    numbers=["fig4"],
-)
+    ]
+    title = f"Top-{k} action by anticipation time"
+    return replace(MODELS, name="horizons", title=title, columns=columns, numbers=["fig4"])
+
+
+def _of_one_modality(brief: Sequence[Column], horizons: Table) -> tuple[Table, ...]:
+    """`brief` ends with the sweep's metric."""
+    return (
+        replace(MODELS, columns=brief, numbers=["II"]),
+        replace(CYCLES, columns=brief),
+        replace(LOSSES, columns=brief, numbers=["IV"]),
+        data_table(brief[-1], pretraining_needs={}),
+        horizons,
+        replace(COMPARISON, columns=brief),
+    )
 
 
 def _tables(
@@ -45,7 +55,7 @@ def _tables(
     modalities: Sequence[str],
     figures: Mapping[str, Sequence[Published]],
 ) -> tuple[Table, ...]:
-    """`brief` ends with the sweep's metric, and `full` are the leaderboard's columns."""
+    """`full` are the leaderboard's columns."""
     fusion = Table(
         "fusion",
         "Modalities and their late fusion",
@@ -55,15 +65,7 @@ def _tables(
         questions=[Question("Fusing rgb with the other modalities", "rgb", "Fused")],
         numbers=["VI"],
     )
-    tables = (
-        replace(MODELS, columns=brief, numbers=["II"]),
-        replace(CYCLES, columns=brief),
-        replace(LOSSES, columns=brief, numbers=["IV"]),
-        data_table(brief[-1], pretraining_needs={}),
-        _HORIZONS,
-        replace(COMPARISON, columns=brief),
-        fusion,
-    )
+    tables = (*_of_one_modality(brief, _horizons(5)), fusion)
     return tuple(replace(table, published=figures.get(table.name, ())) for table in tables)
 
 
@@ -74,3 +76,4 @@ EPIC100_TABLES = _tables(
     [*_TOP_ACTION, _RECALL[-1]], [*_RECALL, *_RARE], _ALL_THREE, EPIC100_FIGURES
 )
 EGTEA_TABLES = _tables(_TOP_ACTION, _TOP_ACTION, ("rgb", "flow"), figures={})
+PLAIN_LABEL_TABLES = _of_one_modality(_TOP_ACTION[::-1], _horizons(1))

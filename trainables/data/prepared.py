@@ -21,6 +21,7 @@ from trainables.files import (
     stamps,
 )
 from trainables.settings import Settings
+from trainables.settings.extraction import Extraction
 
 FRAMES_FILE = "frames.arrow"
 
@@ -78,6 +79,15 @@ class PreparedData:
         return self.folder.name
 
 
+@dataclass(frozen=True)
+class OwnVideos:
+    """A folder of long videos, the timed labels of their actions, and how to make features."""
+
+    videos: Path
+    spreadsheet: Path
+    extraction: Extraction
+
+
 class Dataset(ABC, Generic[S]):
     """Reads one file layout."""
 
@@ -104,6 +114,13 @@ class Dataset(ABC, Generic[S]):
     def downloads(self, folder: Path, settings: S) -> Sequence[Download]:
         """What `--download` fetches, unless `folder` has it. By default nothing is public."""
         raise InputError(f"This dataset has no public download. {self.how_to_get}")
+
+    def from_videos(self, own: OwnVideos, folder: Path, workshop: Workshop) -> list[str]:
+        """Write `folder` in this layout, and return what the user should know of it."""
+        raise InputError(
+            "This sweep's data cannot be made with --videos. Use dense or next-action to forecast "
+            "from long videos, or give clips a folder of short ones with --data."
+        )
 
     def missing(self, path: Path) -> InputError:
         return InputError(

@@ -1,6 +1,6 @@
 """Any folder in MS-TCN's layout, prepared for the dense-future task."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,16 +10,18 @@ from trainables.data.arrow import write_array, write_table
 from trainables.data.downloads import Archive, Download
 from trainables.data.prepared import (
     FRAMES_FILE,
-    Dataset,
     Description,
     Rating,
     chosen_splits,
 )
 from trainables.data.workshop import Workshop
+from trainables.data.written import LEDGER_FILE, check_whole
 from trainables.datasets.annotations import USER_TABLE, annotations_of
+from trainables.datasets.extractor import EXTRACTOR_FILE, read_extractor
 from trainables.datasets.mstcn_demo import write_demo
 from trainables.datasets.mstcn_features import read_features
 from trainables.datasets.mstcn_files import (
+    MIN_FRAMES,
     Split,
     mapping_path,
     read_classes,
@@ -27,27 +29,30 @@ from trainables.datasets.mstcn_files import (
     read_splits,
     split_lists,
 )
+from trainables.datasets.mstcn_from_sheet import label_files
 from trainables.datasets.mstcn_rating import rate
 from trainables.datasets.mstcn_recognised import DECODED, decoded_folder, read_recognised
+from trainables.datasets.own_videos import FromVideos
 from trainables.datasets.people import GROUPS_FILE, hold_out, people_of
+from trainables.datasets.timed_labels import Sheet
 from trainables.errors import InputError
 from trainables.settings import DenseSettings
 
-MIN_FRAMES = 10
-
 
 @dataclass
-class MsTcnFolder(Dataset[DenseSettings]):
+class MsTcnFolder(FromVideos[DenseSettings]):
     """Writes `labels.arrow` and `frames.arrow`, with `videos.arrow` as the index of both.
 
     With `observed=recognised` it writes `recognised<split>.arrow` in place of the frames.
     """
 
     reads = ("observed",)
+    time_axis = 1
 
     how_to_get: str = (
         "The folder needs mapping.txt, features/VIDEO.npy, groundTruth/VIDEO.txt, "
-        "splits/train.split1.bundle and splits/test.split1.bundle."
+        "splits/train.split1.bundle and splits/test.split1.bundle. `python -m "
+        "orchestrator.prepare dense --videos DIR --annotations CSV` makes it from videos."
     )
     archive: Archive | None = None
 
@@ -63,10 +68,17 @@ class MsTcnFolder(Dataset[DenseSettings]):
             *(folder.glob(f"{DECODED}/*/*/*.txt") if settings.observed == "recognised" else ()),
             folder / GROUPS_FILE,
             folder / USER_TABLE,
+            folder / EXTRACTOR_FILE,
+            folder / LEDGER_FILE,
         ]
 
     def write_demo(self, folder: Path) -> None:
         write_demo(folder)
+
+    def label_files(
+        self, sheet: Sheet, num_frames: Mapping[str, int], rate: float
+    ) -> tuple[dict[str, str], list[str]]:
+        return label_files(sheet, num_frames, rate)
 
     def rate(self, folder: Path, settings: DenseSettings, predictions: Path) -> list[Rating]:
         classes, splits = self._read_lists(folder)
@@ -117,9 +129,11 @@ class MsTcnFolder(Dataset[DenseSettings]):
                 "observed": observed,
                 "annotations": credit,
             },
+            extractor=read_extractor(folder) if settings.observed == "features" else {},
         )
 
     def _read_lists(self, folder: Path) -> tuple[list[str], dict[int, Split]]:
+        check_whole(folder)
         for path in (mapping_path(folder), folder / "groundTruth"):
             if not path.exists():
                 raise self.missing(path)

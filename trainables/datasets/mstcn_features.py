@@ -13,10 +13,12 @@ from trainables.errors import InputError
 
 MAX_LENGTH_MISMATCH = 10
 
+_BLOCK_FRAMES = 2**15
+
 
 def read_features(num_frames: Mapping[Path, int]) -> Iterator[Floats]:
-    """Each file as [frames, features], with as many frames as its video has labels."""
-    shapes = {path: _open(path).shape for path in num_frames}
+    """[frames, features] blocks of each file, with as many frames as its video has labels."""
+    shapes = {path: open_features(path).shape for path in num_frames}
     time_axes = _time_axes(shapes, num_frames)
     dims = {path: shapes[path][1 - axis] for path, axis in time_axes.items()}
     [(usual_dim, _)] = Counter(dims.values()).most_common(1)
@@ -27,13 +29,22 @@ def read_features(num_frames: Mapping[Path, int]) -> Iterator[Floats]:
                 "Extract all videos with one network."
             )
     for path, length in num_frames.items():
+        yield from read_frames(path, time_axes[path], length)
+
+
+def read_frames(path: Path, time_axis: int, length: int) -> Iterator[Floats]:
+    """[length, features] in blocks. If the file is shorter, its last frame is repeated."""
+    stored = np.moveaxis(open_features(path), time_axis, 0)
+    for first in range(0, len(stored), _BLOCK_FRAMES):
         with np.errstate(over="ignore"):
-            features = np.moveaxis(_open(path), time_axes[path], 0).astype(np.float32, order="C")
-        if not (finite := np.isfinite(features).all(axis=1)).all():
+            block = stored[first : first + _BLOCK_FRAMES].astype(np.float32, order="C")
+        if not (finite := np.isfinite(block).all(axis=1)).all():
             raise InputError(
-                f"{path} has NaN or infinity in frame {finite.argmin()}. Extract it again."
+                f"{path} has NaN or infinity in frame {first + finite.argmin()}. Extract it again."
             )
-        yield features[np.minimum(np.arange(length), len(features) - 1)]
+        end = length if first + len(block) == len(stored) else min(length, first + len(block))
+        if end > first:
+            yield block[np.minimum(np.arange(end - first), len(block) - 1)]
 
 
 def _time_axes(
@@ -53,7 +64,7 @@ def _time_axes(
     return {path: max(axes, key=votes.__getitem__) for path, axes in fitting.items()}
 
 
-def _open(path: Path) -> NDArray[Any]:
+def open_features(path: Path) -> NDArray[Any]:
     try:
         array: NDArray[Any] = np.lib.format.open_memmap(path, mode="r")
     except (OSError, ValueError) as error:
@@ -61,6 +72,6 @@ def _open(path: Path) -> NDArray[Any]:
     if array.ndim != 2 or not array.size or array.dtype.kind not in "fiub":
         raise InputError(
             f"{path} holds {array.dtype} in the shape {array.shape}. "
-            "Save numbers in the shape (features, frames)."
+            "Save a table of numbers, with one vector for each frame."
         )
     return array

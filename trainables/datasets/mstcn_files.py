@@ -10,6 +10,8 @@ from trainables.data.arrow import Integers
 from trainables.data.text import Row, read_lines
 from trainables.errors import InputError
 
+MIN_FRAMES = 10
+
 _LIST_NAME = re.compile(r"(?:train|test)\.split(\d+)\.bundle|split(\d+)\.(?:train|test)")
 
 

@@ -13,7 +13,7 @@ NUM_PAST_FRAMES = 14
 NUM_FUTURE_FRAMES = 8
 
 
-def past_frames(starts: Integers, count: int = NUM_PAST_FRAMES) -> Integers:
+def past_frames(starts: Integers, count: int = NUM_PAST_FRAMES, fps: int = FPS) -> Integers:
     """[n, count] frames, the last 0.25 s before each start. A row of zeros is a discarded sample.
 
     A longer past ends with the very frames of a shorter one.
@@ -21,7 +21,7 @@ def past_frames(starts: Integers, count: int = NUM_PAST_FRAMES) -> Integers:
     lead_times_s = STEP_S * np.arange(count, 0, -1)
     # The order of these operations matters: RU-LSTM's small stores hold only the frames that
     # its rounding errors produce.
-    frames = np.floor((starts[:, None] / FPS - lead_times_s) * FPS).astype(np.int64)
+    frames = np.floor((starts[:, None] / fps - lead_times_s) * fps).astype(np.int64)
     exists = frames >= 1
     first = np.take_along_axis(frames, exists.argmax(axis=1, keepdims=True), axis=1)
     return np.where(exists, frames, np.where(first >= 1, first, 0))

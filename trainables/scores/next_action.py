@@ -19,7 +19,7 @@ MAIN_HORIZON = HORIZONS_S.index(1.0)
 
 Flags = NDArray[np.bool_]
 Tallies = Mapping[str, Integers]
-"""For each of `KINDS`, the [n, 2] result of `tally`."""
+"""For the action, and any other of `KINDS`, the [n, 2] result of `tally`."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def leaderboard(truth: Truth, tallies: Tallies) -> Metrics:
 def over_horizons(truth: Truth, tallies: list[Tallies], metric: str) -> Metrics:
     """The leaderboard at 1 s, time to action, and the action's scores at each of `HORIZONS_S`."""
     metrics = leaderboard(truth, tallies[MAIN_HORIZON])
-    for kind in KINDS:
+    for kind in tallies[MAIN_HORIZON]:
         hits = np.array([at_horizon[kind][:, 0] < 5 for at_horizon in tallies])
         metrics[f"time_to_action_s_{kind}"] = float((hits.T * HORIZONS_S).max(axis=1).mean())
     for horizon_s, at_horizon in zip(HORIZONS_S, tallies, strict=True):
@@ -87,10 +87,10 @@ def over_horizons(truth: Truth, tallies: list[Tallies], metric: str) -> Metrics:
 
 def _contributions(truth: Truth, tallies: Tallies) -> dict[str, NDArray[np.floating[Any]]]:
     """The metrics of all samples, each as one number a sample, whose mean is the metric."""
-    ranks = {kind: tallies[kind][:, 0] for kind in KINDS}
+    ranks = {kind: tallies[kind][:, 0] for kind in KINDS if kind in tallies}
     return {
-        **{f"top{k}_{kind}": 100.0 * (ranks[kind] < k) for kind in KINDS for k in (1, 5)},
-        **{f"recall5_overall_{k}": _by_class(ranks[k] < 5, truth.labels[k]) for k in KINDS},
+        **{f"top{k}_{kind}": 100.0 * (ranks[kind] < k) for kind in ranks for k in (1, 5)},
+        **{f"recall5_overall_{k}": _by_class(ranks[k] < 5, truth.labels[k]) for k in ranks},
     }
 
 

@@ -1,4 +1,4 @@
-"""Actions as pairs of a verb and a noun."""
+"""The kinds of class that are scored: actions, and any verbs and nouns that they consist of."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,26 @@ PARTS = ("verb", "noun")
 KINDS = (*PARTS, "action")
 
 
-class Vocabulary:
+class Actions:
+    """Actions that have no parts."""
+
+    def __init__(self, count: int) -> None:
+        self.sizes = {"action": count}
+
+    def labels(self, actions: Integers) -> dict[str, Integers]:
+        return {"action": actions}
+
+    def scores(self, logits: Floats) -> dict[str, Floats]:
+        return {"action": logits}
+
+    def zeros(self, count: int) -> dict[str, Floats]:
+        """The scores of samples that have no prediction."""
+        return {kind: np.zeros((count, size), np.float32) for kind, size in self.sizes.items()}
+
+
+class Vocabulary(Actions):
+    """Actions as pairs of a verb and a noun."""
+
     def __init__(self, verb_of_action: Sequence[int], noun_of_action: Sequence[int]) -> None:
         self.of_action = {"verb": np.array(verb_of_action), "noun": np.array(noun_of_action)}
         self.pairs = list(zip(verb_of_action, noun_of_action, strict=True))
@@ -26,10 +45,6 @@ class Vocabulary:
             probabilities = np.exp(logits - logits.max(axis=1, keepdims=True))
         probabilities /= probabilities.sum(axis=1, keepdims=True)
         return {**{part: self._summed(probabilities, part) for part in PARTS}, "action": logits}
-
-    def zeros(self, count: int) -> dict[str, Floats]:
-        """The scores of samples that have no prediction."""
-        return {kind: np.zeros((count, size), np.float32) for kind, size in self.sizes.items()}
 
     def _summed(self, probabilities: Floats, part: str) -> Floats:
         order = np.argsort(self.of_action[part], kind="stable")

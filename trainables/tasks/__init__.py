@@ -9,6 +9,7 @@ from trainables.tasks.base import Task
 TASKS = {
     "dense": "trainables.tasks.dense:DenseFuture",
     "next-action": "trainables.tasks.next_action:NextAction",
+    "next-label": "trainables.tasks.next_action_labels:NextLabel",
     "segments": "trainables.tasks.segments:Segments",
     "clips": "trainables.tasks.clips:Clips",
     "cached-clips": "trainables.tasks.clips:CachedClips",

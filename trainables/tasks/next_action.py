@@ -16,7 +16,7 @@ from trainables.rounds import Metrics, Score
 from trainables.scores import next_action as scores
 from trainables.scores.challenge import Batch, write_challenge, write_zip
 from trainables.scores.next_action import HORIZONS_S, MAIN_HORIZON, Tallies, Truth
-from trainables.scores.vocabulary import KINDS, PARTS, Vocabulary
+from trainables.scores.vocabulary import PARTS, Actions, Vocabulary
 from trainables.settings import NextActionSettings
 from trainables.tasks.base import (
     Predict,
@@ -66,8 +66,7 @@ class NextAction(Task[NextActionSettings]):
         training = self._rows(stored.TRAIN)
         actions = self._table["action"][training]
         self._training = training[proportional_part(actions, settings.data_share)]
-        annotations = data.description.annotations
-        self._vocabulary = Vocabulary(*(annotations[part].of_action for part in PARTS))
+        self._vocabulary = self._scored_vocabulary()
 
     @property
     def shape(self) -> Shape:
@@ -164,7 +163,13 @@ class NextAction(Task[NextActionSettings]):
             yield self._table["id"][discarded], self._vocabulary.zeros(len(discarded))
 
         header = json.loads((self.data.folder / stored.HEADER_FILE).read_bytes())
-        write_challenge(path, header, batches(), self._vocabulary)
+        write_challenge(path, header, batches(), self._verbs_and_nouns())
+
+    def _scored_vocabulary(self) -> Actions:
+        return self._verbs_and_nouns()
+
+    def _verbs_and_nouns(self) -> Vocabulary:
+        return Vocabulary(*(self.data.description.annotations[part].of_action for part in PARTS))
 
     def _rows(self, subset: str) -> Integers:
         return np.flatnonzero((self._subsets == subset) & self._has_past)
@@ -177,7 +182,7 @@ class NextAction(Task[NextActionSettings]):
 
     def _tally(self, rows: Integers, by_kind: dict[str, Floats]) -> Integers:
         labels = self._vocabulary.labels(self._table["action"][rows])
-        return np.stack([scores.tally(by_kind[kind], labels[kind]) for kind in KINDS], axis=1)
+        return np.stack([scores.tally(by_kind[kind], labels[kind]) for kind in labels], axis=1)
 
     def _scored(self, views: Views, tallies: Integers) -> tuple[Truth, Tallies]:
         """Adds the discarded samples of the views' subset, if its protocol scores them."""
@@ -192,7 +197,7 @@ class NextAction(Task[NextActionSettings]):
             if name.startswith(stored.GROUP)
         }
         truth = Truth(self._vocabulary.labels(self._table["action"][rows]), groups)
-        return truth, dict(zip(KINDS, tallies.swapaxes(0, 1), strict=True))
+        return truth, dict(zip(truth.labels, tallies.swapaxes(0, 1), strict=True))
 
 
 def _cuts(views: Views) -> Integers:
