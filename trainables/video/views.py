@@ -13,6 +13,7 @@ from trainables.video.decoding import Pixels, read_frames
 from trainables.video.sampling import centres, random_frames
 
 SHORT_SIDE_SHARE = 256 / 224
+BACKBONE_STRIDE = 32
 
 _MEAN, _DEVIATION = np.array([123.675, 116.28, 103.53]), np.array([58.395, 57.12, 57.375])
 _LUMA = np.array([0.299, 0.587, 0.114])
@@ -35,7 +36,9 @@ def look(
     if count > 1:
         numbers = centres(length, 2 * settings.frames, settings)
         frames = read_frames(path, numbers.tolist(), side)
-        crops = [square(frames[clip::2], side, place) for clip in (0, 1) for place in (0, 0.5, 1)]
+        # A part of a cell would give the maps a border that the network has never seen.
+        size = max(settings.size, side - side % BACKBONE_STRIDE)
+        crops = [square(frames[clip::2], size, place) for clip in (0, 1) for place in (0, 0.5, 1)]
         return torch.stack([normalised(crop) for crop in crops])
     if not seed:
         frames = read_frames(path, centres(length, settings.frames, settings).tolist(), side)
