@@ -169,3 +169,10 @@ def test_ablate_writes_the_nine_rows_the_cycles_and_the_controls(dense, monkeypa
     first_effects = [s for s in trained if s.step == Step(1, "effect") and not s.setup.refit]
     assert len(first_effects) == 2 * 2  # For each trunk, with the table's and with random groups.
     assert not commands.ablate("4", seeds=1)
+
+
+def test_on_a_tie_a_new_model_keeps_its_later_epoch_and_a_warm_one_its_start(dense, tmp_path):
+    setup = recognition_setup("segments", dense, epochs=4, learning_rate=0.01, cycles=1)
+    _, (base, cycle) = train_chain(setup, tmp_path / "rounds")
+    assert [epoch.score for epoch in base.epochs[2:] + cycle.epochs] == [100] * 4
+    assert (base.kept_epoch, cycle.kept_epoch) == (4, 0)

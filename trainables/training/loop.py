@@ -74,7 +74,7 @@ def fit(lesson: Lesson, on_epoch: OnEpoch) -> RoundResult | None:
         lesson.module.eval()
         with torch.no_grad():
             score = lesson.validate() if selecting else None
-        if score and (result.score is None or score.value > result.score.value):
+        if score and _improves(score, result.score, lesson.warm_start):
             result.kept_epoch, result.score = number, score
             best_weights = {name: t.clone() for name, t in lesson.module.state_dict().items()}
         result.epochs.append(_epoch(number, started_at, losses, score))
@@ -125,6 +125,11 @@ class _Stepper:
         if not all(values.isfinite().all() for values in (means, *self._module.parameters())):
             raise DivergedError(f"the loss or a weight became NaN or infinite in epoch {number}")
         return dict(zip(losses, means.tolist(), strict=True))
+
+
+def _improves(score: Score, best: Score | None, warm_start: bool) -> bool:
+    """A small validation set saturates early, so a new model keeps the later epoch on a tie."""
+    return not best or score.value > best.value or (score.value == best.value and not warm_start)
 
 
 def _epoch(number: int, started_at: float, losses: dict[str, float], score: Score | None) -> Epoch:
