@@ -31,8 +31,9 @@ def pretrained_resnet(folder: Path) -> ResNetModel:
 @cache
 def frozen_resnet(folder: Path, device: str) -> ResNetModel:
     """Kept loaded, as a process makes many parts with it."""
-    resnet = pretrained_resnet(folder).eval().requires_grad_(False)
-    nn.Module.to(resnet, torch.device(device))
+    resnet = pretrained_resnet(folder)
+    module: nn.Module = resnet  # The library's own `to` has no usable types.
+    module.eval().requires_grad_(False).to(device)
     return resnet
 
 
