@@ -14,7 +14,7 @@ from orchestrator.records import ChainRecord
 from orchestrator.run import Run
 from trainables.rounds import Epoch
 
-POLL_S = 5.0  # Other ranks wait for the leader's poll in a collective, which must not time out.
+POLL_S = 5.0
 
 
 class Orchestrator:

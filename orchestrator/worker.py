@@ -26,12 +26,13 @@ def serve(config: dict[str, Any]) -> None:
     # Ray also counts GPUs that this build of torch cannot use. The driver then says so.
     device = ray.train.torch.get_device() if torch.cuda.is_available() else torch.device("cpu")
     team = join_group(device)
+    between_jobs = team.patient_group()  # The leader assesses alone.
 
     def ask(method: Any, *arguments: object) -> Any:
         return ray.get(method.remote(group, *arguments))
 
     ask(actor.greet, device.type)
-    while (job := team.from_leader(lambda: ask(actor.next_job))) != "exit":
+    while (job := team.from_leader(lambda: ask(actor.next_job), between_jobs)) != "exit":
         if job == "wait":
             continue
         try:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any, TypeVar
 
 import torch
@@ -13,6 +14,8 @@ from trainables.training.batch_norm import share_batch_norms
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+PATIENCE = timedelta(days=21)  # NCCL and gloo would end a wait after 10 and 30 minutes.
 
 
 @dataclass(frozen=True)
@@ -47,11 +50,15 @@ class Team:
             distributed.all_reduce(values)
         return values
 
-    def from_leader(self, produce: Callable[[], T]) -> T:
+    def patient_group(self) -> Any:
+        """For `from_leader`, where the leader may be busy for hours. Every worker calls this."""
+        return distributed.new_group(timeout=PATIENCE) if self.size > 1 else None
+
+    def from_leader(self, produce: Callable[[], T], group: Any = None) -> T:
         """Call `produce` on the leader alone, and give every worker its result."""
         box: list[Any] = [produce() if self.leads else None]
         if self.size > 1:
-            distributed.broadcast_object_list(box)
+            distributed.broadcast_object_list(box, src=0, group=group)
         result: T = box[0]
         return result
 
