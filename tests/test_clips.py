@@ -40,6 +40,7 @@ def fill(folder, names):
     [
         ("csv", "\ufeffLabel;Video\r\n", "{label}; {video}\r\n\r\n"),
         ("csv", "", '"{video}","{label}"\n'),
+        ("csv", ";;\n", "{video};{label};\n;;\n"),
         ("txt", "", "./{video} {label}\n"),
     ],
 )
@@ -54,8 +55,41 @@ def test_list_files_give_what_folders_give(clips, suffix, header, line):
     assert (listed_classes, set(listed)) == (sorted(CLASSES), set(expected))
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("train.csv", 'a.mp4, "up, fast"\nb.mp4,down,Ann', "line 2: more than a class"),
+        ("train.txt", "a.mp4\tup, fast\nb.mp4 120 3", "line 2: more than a class"),
+        ("train.csv", "video,class\na.mp4,up", "in a label column"),
+        ("test.csv", "video,label\na.mp4,up", r"no train\.csv or train\.txt"),
+    ],
+)
+def test_a_list_that_could_be_misread_is_refused(tmp_path, name, text, message):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match=message):
+        AnyClips().listing(tmp_path)
+
+
+def test_a_list_finds_files_whose_names_have_odd_spaces_or_split_accents(tmp_path):
+    names = ["at 9.41\u202fAM.mov", "take  2.mp4", "cafe\u0301.mp4"]
+    for name in names:
+        (tmp_path / name).touch()
+    rows = "".join(f"{name},{number}\n" for number, name in enumerate(names))
+    (tmp_path / "train.csv").write_text(f"video,label\n{rows}")
+    assert [clip.path for clip in AnyClips().listing(tmp_path)[1]] == names
+
+
+def test_a_listed_clip_outside_the_folder_is_prepared_again_when_it_changes(tmp_path):
+    videos = fill(tmp_path / "videos", [f"{n}.mp4" for n in range(8)])
+    (folder := tmp_path / "lists").mkdir()
+    (folder / "train.txt").write_text("".join(f"../videos/{n}.mp4 {n % 2}\n" for n in range(8)))
+    before = recognition_setup("clips", folder).data.fingerprint
+    shutil.copy(videos / "2.mp4", videos / "0.mp4")
+    assert recognition_setup("clips", folder).data.fingerprint != before
+
+
 def test_a_plain_folder_gets_a_test_and_a_validation_part_of_each_class(tmp_path):
-    kinds = ["webm", "mp4", "MOV", "avi", "mkv"] * 2
+    kinds = ["webm", "mp4", "MOV", "avi", "mkv", "3gp", "m2ts", "mp4", "mp4", "mp4"]
     folder = fill(
         tmp_path / "d", [f"{c}/{n}.{k}" for c in ("a", "=b") for n, k in enumerate(kinds)]
     )

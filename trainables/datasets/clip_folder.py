@@ -25,7 +25,10 @@ from trainables.errors import InputError
 from trainables.settings import ClipSettings
 from trainables.video.inspection import FINDINGS_FILE
 
-VIDEO_SUFFIXES = (".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".webm", ".wmv")
+VIDEO_SUFFIXES = (
+    *(".3gp", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4"),
+    *(".mpeg", ".mpg", ".mts", ".ogv", ".webm", ".wmv"),
+)
 CLIPS_PER_INSPECTION = 128
 
 
@@ -128,7 +131,8 @@ class ClipFolder(Dataset[ClipSettings]):
         order = np.argsort(np.concatenate(buckets))
         findings = {name: np.concatenate([t[name] for t in tables])[order] for name in tables[0]}
         if problems := list(filter(None, findings["problem"])):
-            heading = f"{len(problems):,} clip(s) cannot be used. Replace or remove each of them:"
+            remedy = "Replace each, or remove it from the folder and from any list"
+            heading = f"{len(problems):,} clip(s) cannot be used. {remedy}:"
             raise InputError("\n  ".join([heading, *problems]))
         return findings
 

@@ -1,5 +1,6 @@
 """Anyone's labelled clips: a folder for each class, or list files."""
 
+import csv
 import os
 import re
 from collections import Counter, defaultdict
@@ -13,8 +14,11 @@ from trainables.datasets.clip_folder import VIDEO_SUFFIXES, Clip, ClipFolder, fi
 from trainables.datasets.people import SUBSETS, hold_out, people_of
 from trainables.errors import InputError
 from trainables.files import digest_files
+from trainables.settings import ClipSettings
 
-_LISTED = re.compile(rf"(.*?(?:{'|'.join(map(re.escape, VIDEO_SUFFIXES))}))(?:[\s,;]+(.*))?", re.I)
+_SUFFIX = "|".join(map(re.escape, VIDEO_SUFFIXES))
+_LISTED = re.compile(rf"(.*?(?:{_SUFFIX}))(?:([\s,;]+)(.*))?", re.I)
+_DELIMITERS = ",;\t"
 
 _Entry = tuple[str, str, str]
 """A relative path, a class name or "", and a subset."""
@@ -27,6 +31,11 @@ class AnyClips(ClipFolder):
         "The folder needs CLASS/VIDEO.mp4, perhaps below train/, val/ and test/, or else a "
         "train.csv with the columns video and label."
     )
+
+    def sources(self, folder: Path, settings: ClipSettings) -> list[Path]:
+        """A list may name videos that are elsewhere, or have another suffix."""
+        listed = (folder / path for path, _, _ in _from_lists(folder))
+        return [*super().sources(folder, settings), *listed]
 
     def listing(self, folder: Path) -> tuple[list[str], list[Clip]]:
         entries = _from_lists(folder) or _from_folders(folder)
@@ -89,30 +98,52 @@ def _fifth(ids: list[str], group: dict[str, str], label: dict[str, int]) -> set[
 
 def _from_lists(folder: Path) -> list[_Entry]:
     lists = [p for p in sorted(folder.iterdir()) if p.suffix.lower() in (".csv", ".txt")]
+    subset_of = {p: SUBSETS[p.stem.lower()] for p in lists if p.stem.lower() in SUBSETS}
+    if not subset_of:
+        return []
+    if "train" not in subset_of.values():
+        raise InputError(
+            f"{next(iter(subset_of))} is a list of clips, and no train.csv or train.txt is beside "
+            "it. Add one, or move this list away to use a folder for each class."
+        )
+    # A file's name may have double or narrow spaces, or split accents, which a row's text lacks.
+    files = (path.relative_to(folder).as_posix() for path in files_below(folder, VIDEO_SUFFIXES))
+    on_disk = {tidy(file): file for file in files}
     entries: dict[str, _Entry] = {}
-    for path in (path for path in lists if path.stem.lower() in SUBSETS):
-        subset = SUBSETS[path.stem.lower()]
+    for path, subset in subset_of.items():
         for row in _rows(path):
             video, name = row.fields
-            video = _relative(folder, video)
+            if not (folder / (video := _relative(folder, video))).exists():
+                video = on_disk.get(tidy(video), video)
             if video in entries:
                 raise row.error(f"{video} is already listed, for {entries[video][2]}. Keep one.")
             if not name and subset != "test":
-                raise row.error("the label is missing. Fill it in.")
+                raise row.error(
+                    "the label is missing. Put it after the path, or in a label column."
+                )
             entries[video] = video, name, subset
     return list(entries.values())
 
 
 def _rows(path: Path) -> list[Row]:
-    lines = read_lines(path)
+    lines = [(number, line) for number, line in read_lines(path) if line.strip(_DELIMITERS)]
     if not lines or not _LISTED.match(lines[0][1]):
         return read_columns(path, ["video"], optional=["label"])
-    rows = []
-    for number, line in lines:
-        if not (found := _LISTED.fullmatch(line.replace('"', ""))):
-            raise Row(path, number, []).error("write a video's path, then its class.")
-        rows.append(Row(path, number, [found[1], tidy(found[2] or "").rstrip(",;")]))
-    return rows
+    return [_bare_row(Row(path, number, []), line) for number, line in lines]
+
+
+def _bare_row(row: Row, line: str) -> Row:
+    if not (found := _LISTED.fullmatch(line.replace('"', ""))):
+        raise row.error("write a video's path, then its class.")
+    video, gap, name = found.groups("")
+    mark = next((mark for mark in _DELIMITERS if mark in gap), None)
+    cells = next(csv.reader([line], delimiter=mark, skipinitialspace=True)) if mark else []
+    if any(map(str.strip, cells[2:])) or re.fullmatch(r"\d+(\s+\d+)+", name):
+        raise row.error(
+            "more than a class follows the path. Start the file with a header that names the "
+            "video and label columns, and quote a class that holds a comma."
+        )
+    return Row(row.path, row.line, [video, tidy(name).rstrip(",;")])
 
 
 def _relative(folder: Path, video: str) -> str:
@@ -135,7 +166,10 @@ def _from_folders(folder: Path) -> list[_Entry]:
                 "val/ and test/, or train/ has none. Use one layout."
             )
         if not parents and subset != "test":
-            raise InputError(f"{folder / path} is in no class's folder. Move it into one.")
+            raise InputError(
+                f"{folder / path} is in no class's folder. Move it into one, or list the clips in "
+                "a train.csv with the columns video and label."
+            )
         entries.append((path.as_posix(), tidy(parents[0]) if parents else "", subset))
     return entries
 
