@@ -171,6 +171,13 @@ def test_ablate_writes_the_nine_rows_the_cycles_and_the_controls(dense, monkeypa
     assert not commands.ablate("4", seeds=1)
 
 
+def test_ablate_trains_nothing_if_no_table_can_be_made(dense, monkeypatch):
+    for path in [dense / "mapping.txt", *dense.glob("groundTruth/*")]:
+        path.write_text(path.read_text().replace("add_oil", "in_no_table"))
+    with pytest.raises(InputError, match="None of the tables can be made"):
+        Commands("segments", dense, monkeypatch, width=32).ablate()
+
+
 def test_on_a_tie_a_new_model_keeps_its_later_epoch_and_a_warm_one_its_start(dense, tmp_path):
     setup = recognition_setup("segments", dense, epochs=4, learning_rate=0.01, cycles=1)
     _, (base, cycle) = train_chain(setup, tmp_path / "rounds")

@@ -75,6 +75,8 @@ def choose(
             say("Skipped", f"the table {table.name}: {error}")
         else:
             choices.append(Choice(table, data, notes))
+    if tables and not choices:
+        raise InputError("None of the tables can be made, for the reasons above.")
     return choices
 
 
