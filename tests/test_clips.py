@@ -110,6 +110,19 @@ def test_a_plain_folder_gets_a_test_and_a_validation_part_of_each_class(tmp_path
     assert ",=b," not in text
 
 
+def test_predictions_for_test_clips_without_a_label_are_not_rated(clips, tmp_path):
+    labelled = next((clips / "test" / CLASSES[0]).iterdir()).relative_to(clips)
+    (clips / "test" / "new.mp4").touch()
+    text, settings = f"id,label\ntest/new.mp4,{CLASSES[1]}\n", load_sweep("clips").defaults
+    (file := tmp_path / "predictions.csv").write_text(f"{text}{labelled},{CLASSES[0]}")
+    [rating] = AnyClips().rate(clips, settings, file)
+    assert rating.metrics["top1"] == 10
+    assert "1 ids have no label" in rating.notes[-1]
+    file.write_text(text)
+    with pytest.raises(InputError, match="only clips whose labels the data lacks"):
+        AnyClips().rate(clips, settings, file)
+
+
 def test_copies_and_a_persons_clips_are_never_divided(tmp_path):
     folder = fill(tmp_path / "d", [f"{c}/{n}.mp4" for c in "ab" for n in range(6)])
     for path in list(folder.rglob("*.mp4")):

@@ -110,7 +110,8 @@ class ClipFolder(Dataset[ClipSettings]):
                 lists.setdefault(f"the {subset} clips", {})[clip.id] = clip.label
         if not lists:
             raise InputError(f"{folder} has no labelled validation or test clips to rate against.")
-        return rate(lists, classes, predictions)
+        unlabelled = [clip.id for clip in clips if clip.label == UNLABELLED]
+        return rate(lists, classes, predictions, unlabelled)
 
     def rated_subsets(self, folder: Path, clips: list[Clip]) -> list[str]:
         """As `subsets`, with nothing prepared."""
