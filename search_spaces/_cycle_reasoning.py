@@ -9,6 +9,13 @@ CYCLES = {
     "cycle_dropout": Uniform(0, 0.7),
 }
 
+VIDEO_RANGES = {
+    **CYCLES,
+    "learning_rate": LogUniform(1e-4, 5e-3),
+    "dropout": Uniform(0.1, 0.7),
+    "label_smoothing": Uniform(0, 0.2),
+}
+
 # Model(E,P,S,A), trained as the paper's Section 5.1 says. The rest of the recipe is TPN's.
 PAPER = {
     "model": "action-only",

@@ -1,7 +1,7 @@
 """Anyone's labelled clips. A frozen backbone sees each once, so a few hundred suit a CPU."""
 
-from orchestrator.space import LogUniform, Sweep, Uniform
-from search_spaces._cycle_reasoning import CYCLES, PAPER_ON_VIDEO, VIDEO_DEMO
+from orchestrator.space import Sweep
+from search_spaces._cycle_reasoning import PAPER_ON_VIDEO, VIDEO_DEMO, VIDEO_RANGES
 from search_spaces._cycle_reasoning_tables import TABLES
 from trainables.datasets.clips import AnyClips
 from trainables.settings import ClipSettings
@@ -19,12 +19,7 @@ SWEEP = Sweep(
         weight_decay=0.05,
         label_smoothing=0.1,
     ),
-    ranges={
-        **CYCLES,
-        "learning_rate": LogUniform(1e-4, 5e-3),
-        "dropout": Uniform(0.1, 0.7),
-        "label_smoothing": Uniform(0, 0.2),
-    },
+    ranges=VIDEO_RANGES,
     trials=8,
     paper=PAPER_ON_VIDEO,
     tables=TABLES,

@@ -1,7 +1,7 @@
 """Something-Something v2: TSM + TPN on the WebM files, then Cycle-Reasoning."""
 
-from orchestrator.space import LogUniform, Sweep, Uniform
-from search_spaces._cycle_reasoning import CYCLES, PAPER_ON_VIDEO, VIDEO_DEMO
+from orchestrator.space import Sweep
+from search_spaces._cycle_reasoning import PAPER_ON_VIDEO, VIDEO_DEMO, VIDEO_RANGES
 from search_spaces._cycle_reasoning_tables import SSV2_TABLES
 from trainables.datasets.ssv2 import Ssv2
 from trainables.settings import ClipSettings
@@ -18,12 +18,7 @@ SWEEP = Sweep(
         mirror=True,
         test_views=6,
     ),
-    ranges={
-        **CYCLES,
-        "learning_rate": LogUniform(1e-4, 5e-3),
-        "dropout": Uniform(0.1, 0.7),
-        "label_smoothing": Uniform(0, 0.2),
-    },
+    ranges=VIDEO_RANGES,
     trials=8,
     paper=PAPER_ON_VIDEO,
     tables=SSV2_TABLES,

@@ -35,7 +35,9 @@ def replayed_score(setup, links):
 def test_replaying_a_chain_gives_each_cycles_recorded_score(dense, model, trunk, tmp_path):
     changes = {"model": model, "trunk": trunk, "cycles": 2, "annotations": "action,effect"}
     # Slow enough that cycles have something left to learn.
-    changes["learning_rate"] = 5e-3 if model == "effect-to-action" else 2e-4
+    changes["learning_rate"] = 2e-4
+    if model == "effect-to-action":
+        changes |= {"learning_rate": 5e-3, "epochs": 3, "cycle_epochs": 5}
     setup = recognition_setup("segments", dense, width=32, cycle_learning_rate=0.02, **changes)
     links, results = train_chain(setup, tmp_path / "rounds")
     for end in (1, 3, 5):

@@ -112,6 +112,14 @@ def test_a_damaged_list_is_named(ssv2, name, old, new, message):
         Ssv2().listing(ssv2)
 
 
+def test_annotations_that_differ_only_in_case_are_one_group(tmp_path):
+    (tmp_path / "annotations.csv").write_text(
+        "action,precondition,effect,superclass\na,Open,x,s\nb,OPEN.,y,s\nc,shut,x,s\n"
+    )
+    found = annotations_of(tmp_path, ["a", "b", "c"])[0]["precondition"]
+    assert (found.names, found.of_action) == (["Open", "shut"], [0, 0, 1])
+
+
 def test_a_users_table_may_come_from_a_spreadsheet_and_its_faults_are_named(tmp_path):
     def annotations(*actions):
         rows = ["Action;Effect;Precondition;Superclass", *(f"{a} ;e{a};p;s" for a in actions)]

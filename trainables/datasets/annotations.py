@@ -71,5 +71,8 @@ def annotations_of(folder: Path, classes: list[str]) -> tuple[dict[str, Annotati
 
 
 def _numbered(labels: list[str]) -> Annotation:
+    """Labels that differ only in case or in a final full stop are one, spelt as the first is."""
+    spellings: dict[str, str] = {}
+    labels = [spellings.setdefault(label.casefold().rstrip("."), label) for label in labels]
     number_of = {name: number for number, name in enumerate(sorted(set(labels)))}
     return Annotation(names=list(number_of), of_action=[number_of[label] for label in labels])

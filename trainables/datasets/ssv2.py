@@ -96,7 +96,8 @@ def read_list(path: Path, subset: str, classes: list[str]) -> list[tuple[str, in
         if not (template := answers.get(entry.id, entry.template)):
             if subset == "test" and not has_answers:
                 return UNLABELLED
-            raise InputError(f"{source} gives {entry.id} no class. Restore the file.")
+            form = "a line such as ID;CLASS" if has_answers else "a template"
+            raise InputError(f"{source} gives {entry.id} no class. It needs {form}.")
         name = tidy(template.replace("[", "").replace("]", ""))
         if name not in number_of:
             raise InputError(f"{source}, id {entry.id}: {unknown('class', name, classes)}")

@@ -37,6 +37,7 @@ class RecognitionSettings(Settings):
 
 
 class ClipSettings(RecognitionSettings):
+    batch_size: Annotated[int, Field(ge=2)] = 32  # For batch normalisation.
     backbone: str = "microsoft/resnet-50"
     freeze_backbone: bool = False
     cached_views: Annotated[int, Field(ge=1, le=64)] = 1

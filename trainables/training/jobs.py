@@ -1,13 +1,14 @@
 """The things that a worker group is asked to do."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import torch
 
+from trainables.files import draft_folder
 from trainables.rounds import Assessment, Link, Metrics, RoundResult, RoundSpec, Setup, Trained
 from trainables.tasks import open_task
 from trainables.tasks.base import Predict, Subset, Task, in_batches
@@ -39,8 +40,8 @@ def assess(
     Without a folder, only the chain itself is scored.
     """
     task = open_task(setup)
-    with TemporaryDirectory() as memo:
-        chain, start = (Predictor(part, task, device, Path(memo)) for part in (links, links[:1]))
+    with _memo_beside(links) as memo:
+        chain, start = (Predictor(part, task, device, memo) for part in (links, links[:1]))
         final = base = _report(task, chain.predict)
         if folder:
             task.write_predictions(chain.predict, folder)
@@ -63,15 +64,20 @@ def assess_fusion(
     for subset in _unseen(task):
         if not all(np.array_equal(task.views(subset), other.views(subset)) for other in others):
             raise ValueError(f"the models to fuse have different {subset} samples")
-    with TemporaryDirectory() as memo:
+    with _memo_beside(members[0].links) as memo:
         pairs = zip(members, tasks, strict=True)
-        models = [Predictor(m.links, own, device, Path(memo)).predict for m, own in pairs]
+        models = [Predictor(m.links, own, device, memo).predict for m, own in pairs]
         if not task.refit:
             weights = fit_weights(task, models)
         final = _report(task, fused(models, weights))
         if folder:
             task.write_predictions(fused(models, weights), folder)
     return Assessment(final=final, base=final, baselines={}, fusion_weights=tuple(weights))
+
+
+def _memo_beside(links: Sequence[Link]) -> AbstractContextManager[Path]:
+    """On video it takes gigabytes, for which a node's temporary folder may have no room."""
+    return draft_folder(links[0].folder.parent)
 
 
 def _report(task: Task[Any], predict: Predict) -> dict[str, Metrics]:
