@@ -44,8 +44,9 @@ def test_replaying_a_chain_gives_each_cycles_recorded_score(dense, model, trunk,
         assert replayed_score(setup, links[:end]) == results[end - 1].score
     assert results[0].score.value == results[2].epochs[0].score < results[4].score.value
     networks = [link.folder / NETWORK_FILE for link in links]
-    distinct = {path.read_bytes() for path in networks if path.exists()}
-    assert len(distinct) == (5 if trunk == "finetune" else 1)
+    assert [path.exists() for path in networks] == [True, *[trunk == "finetune"] * 4]
+    if trunk == "finetune":  # In cycle 2 a module may keep the weights that it started from.
+        assert len({path.read_bytes() for path in networks[:3]}) == 3
 
 
 def test_anticipation_can_be_fine_tuned_too(epic, tmp_path):
