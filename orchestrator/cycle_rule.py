@@ -48,7 +48,11 @@ def best_cycle(scores: Sequence[Score]) -> int:
 
 
 def kept_cycle(scores: Sequence[Score], settings: Settings) -> int:
-    return best_cycle(scores) if settings.keep == "best" else len(scores) - 1
+    if settings.keep == "last":
+        return len(scores) - 1
+    return (
+        1 + best_cycle(scores[1:]) if settings.force_cycles and scores[1:] else best_cycle(scores)
+    )
 
 
 def paired_standard_error(first: Score, second: Score) -> float:

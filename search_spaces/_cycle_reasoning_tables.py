@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from orchestrator.ablation.tables import Benchmark, Column, Published, Question, Row, Table
+from orchestrator.ablation.tables import Benchmark, Column, Place, Published, Question, Row, Table
 
 NUM_CYCLES = 3  # As far as the paper went.
 _NAMES = {"E": "effect", "P": "precondition", "S": "superclass", "A": "action"}
@@ -11,8 +11,8 @@ ONLY, FULL = "Action-Only", "Model(E,P,S,A)"
 
 
 def _cycled(label: str, annotations: str, groups: str = "table") -> Row:
-    """Every such row runs all its cycles, so that none has had more training than another."""
-    rule = {"cycles": NUM_CYCLES, "keep": "best", "patience": NUM_CYCLES}
+    """All such rows get the same training, and none may fall back on the base model."""
+    rule = {"cycles": NUM_CYCLES, "patience": NUM_CYCLES, "keep": "best", "force_cycles": True}
     sources = {"annotations": annotations, "annotation_groups": groups}
     return Row(label, {"model": "action-only", **sources, **rule})
 
@@ -23,7 +23,12 @@ def _model(letters: str) -> Row:
 
 _BY_TRUNK = [Column(label, "top1", {"trunk": trunk}) for label, trunk in _TRUNKS.items()]
 _BY_CYCLE = [
-    Column(f"{label}, cycle {cycle}", "top1", {"trunk": trunk, "cycles": cycle, "keep": "last"})
+    Column(
+        f"{label}, cycle {cycle}",
+        "top1",
+        {"trunk": trunk, "cycles": cycle, "keep": "last"},
+        Place("Accuracy", "Cycle", cycle, label),
+    )
     for label, trunk in _TRUNKS.items()
     for cycle in range(1, NUM_CYCLES + 1)
 ]

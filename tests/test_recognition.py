@@ -8,6 +8,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
+from orchestrator.cycle_rule import kept_cycle
 from tests.commands import Commands
 from tests.support import ALONE, CPU, predictor, recognition_setup, setup_of, train_chain
 from trainables.datasets.clip_demo import CLASSES, write_clips
@@ -186,3 +187,10 @@ def test_on_a_tie_a_new_model_keeps_its_later_epoch_and_a_warm_one_its_start(den
     _, (base, cycle) = train_chain(setup, tmp_path / "rounds")
     assert [epoch.score for epoch in base.epochs[2:] + cycle.epochs] == [100] * 4
     assert (base.kept_epoch, cycle.kept_epoch) == (4, 0)
+
+    forced = replace(setup, settings=setup.settings.updated({"force_cycles": True}))
+    _, (_, cycle) = train_chain(forced, tmp_path / "forced")
+    assert cycle.kept_epoch == 1
+    scores = [base.score.model_copy(update={"value": value}) for value in (90, 70, 80, 60)]
+    last = setup.settings.updated({"keep": "last"})
+    assert [kept_cycle(scores, s) for s in (setup.settings, forced.settings, last)] == [0, 2, 3]

@@ -31,6 +31,7 @@ _READ_BY_CYCLE_ROUNDS = {
     "cycle_epochs",
     "cycle_learning_rate",
     "cycle_dropout",
+    "force_cycles",
     "trunk",
     "trunk_rate",
 }
@@ -86,6 +87,7 @@ class Settings(Settable, ABC):
 
     cycles: NonNegativeInt = 2
     keep: Literal["best", "last"] = "best"
+    force_cycles: bool = False
     patience: PositiveInt = 1
     min_delta: Annotated[NonNegativeFloat | None, AUTO] = None
     annotations: Names = ()

@@ -45,7 +45,9 @@ class CycleLesson(Lesson):
         self._earlier = Heads(spec.earlier, settings, team.device)
         self._inputs = {subset: self._read(subset) for subset in cached_subsets(spec)}
         self.schedule = Schedule.of_cycle(settings)
-        self.warm_start = self._name == ACTION or spec.step.cycle > 1
+        self.warm_start = not settings.force_cycles and (
+            self._name == ACTION or spec.step.cycle > 1
+        )
         own = [link for link in spec.earlier if link.step.module == self._name]
         self.predecessor = (own or spec.earlier[:1])[-1]
         self.module = self.head = self._starting_head().to(team.device)
