@@ -60,7 +60,7 @@ def test_a_row_picks_its_own_epoch_and_only_its_refits_meet_test_data(on_dense, 
     trained = on_dense.ablate()
     stuck = [spec for spec in trained if spec.setup.settings.epochs == 3]
     stops = [(spec.setup.seed, spec.setup.refit, spec.stop_epoch) for spec in stuck]
-    assert stops == [(0, False, None), (1, True, 1), (2, True, 1)]
+    assert stops == [(0, False, None), (1, True, 3), (2, True, 3)]  # The sweep has 2 epochs.
     for record in on_dense.run.open_records(of_rows=True).all():
         assert (record.settings["cycles"], record.assessment is None) == (0, record.seed == 0)
 

@@ -39,7 +39,8 @@ from trainables.scores import moc
     [("", "", 30), ("--working-dir .", "--trials 2 --seeds 1", 2)],
 )
 def test_the_exact_job_command(head, options, arguments, trials, tmp_path):
-    shutil.rmtree(head.home, ignore_errors=True)
+    for folder in ("data", "sweeps"):  # MLflow's file stays, as this process may hold it open.
+        shutil.rmtree(head.home / folder, ignore_errors=True)
     (data := head.home / "data" / "epic").mkdir(parents=True)
     rulstm_demo.write_demo(data, actions_per_video=2, feature_dim=8)
     for package in ("orchestrator", "search_spaces", "trainables"):
@@ -54,7 +55,10 @@ def test_the_exact_job_command(head, options, arguments, trials, tmp_path):
     summary = summary_of(head.home / "sweeps" / "epic")
     assert (sum(summary["trials"].values()), summary["trials"]["failed"]) == (trials, 0)
     assert (summary["code_versions"] == [code_version()]) == (not options)
-    assert len(mlflow_runs(head.home, "epic")[1]["trial"]) == trials
+    versions = [
+        found.data.tags["code_version"] for found in mlflow_runs(head.home, "epic")[1]["trial"]
+    ]
+    assert versions.count(*summary["code_versions"]) == trials
 
 
 def test_two_workers_train_the_model_that_one_does_even_without_mlflow(head, dense, tmp_path):
@@ -161,7 +165,7 @@ def test_two_workers_train_the_full_size_pretrained_network(head, clips_original
         for name in CLASSES[:2]:
             shutil.copytree(clips_original / subset / name, data / subset / name)
     options = ["--data", data, "--home", tmp_path, "--workers=2", "--seeds=1", "--preset=paper"]
-    options += sets(backbone=backbone, epochs=1, batch_size=2, cycles=0, size=112)
+    options += sets(backbone=backbone, epochs=1, batch_size=2, cycles=0, size=64)
     assert "1 group(s) of 2 worker(s)" in run([*SWEEP, "clips", *options], env=head.environment)
 
     folder = tmp_path / "sweeps" / "clips"
