@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test check format constraints
+.PHONY: install demo test drills check format constraints
 
 install: $(INSTALLED)
 
@@ -15,7 +15,10 @@ demo: install
 	$(BIN)/python -m orchestrator.sweep epic --demo
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --ignore tests/drills
+
+drills: install
+	$(BIN)/pytest tests/drills
 
 check: install
 	$(BIN)/ruff check .

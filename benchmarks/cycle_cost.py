@@ -21,8 +21,8 @@ from trainables.datasets.clip_demo import write_clips
 from trainables.datasets.clips import AnyClips
 from trainables.rounds import Link, RoundSpec, Setup, Step
 from trainables.settings import ClipSettings
-from trainables.training.jobs import train_round
 from trainables.training.team import Team
+from trainables.training.train import train_round
 
 
 def train(setup: Setup, step: Step, earlier: list[Link], store: RoundStore) -> Link:

@@ -27,9 +27,9 @@ from trainables.datasets.annotations import SSV2_ACTIONS, Table
 from trainables.rounds import HEAD_FILE, Link, RoundSpec, Setup
 from trainables.settings import ClipSettings
 from trainables.tasks.base import Subset, in_batches
-from trainables.training.jobs import train_round
 from trainables.training.networks import representations_file
 from trainables.training.team import Team
+from trainables.training.train import train_round
 
 SIZES: dict[Subset, int] = {"train": 168_913, "validation": 24_777}
 WIDTH = 2048

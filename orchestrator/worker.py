@@ -14,9 +14,10 @@ from orchestrator.store import RoundStore
 from trainables.errors import DivergedError
 from trainables.files import draft_folder, publish
 from trainables.rounds import Assessment
-from trainables.training.jobs import assess, assess_fusion, train_round
+from trainables.training.assessment import assess, assess_fusion
 from trainables.training.loop import OnEpoch
 from trainables.training.team import Team
+from trainables.training.train import train_round
 
 
 def serve(config: dict[str, Any]) -> None:

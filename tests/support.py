@@ -21,9 +21,9 @@ from trainables.datasets.mstcn import MsTcnFolder
 from trainables.datasets.rulstm import Epic55
 from trainables.rounds import RoundSpec, Setup
 from trainables.settings import DenseSettings, NextActionSettings
-from trainables.training.jobs import train_round
 from trainables.training.predictor import Predictor
 from trainables.training.team import Team
+from trainables.training.train import train_round
 
 ROOT = Path(__file__).parent.parent
 SWEEP = [sys.executable, "-m", "orchestrator.sweep"]

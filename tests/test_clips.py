@@ -14,7 +14,7 @@ from trainables.datasets.clip_demo import CLASSES, write_video
 from trainables.datasets.clips import AnyClips
 from trainables.errors import InputError
 from trainables.tasks import open_task
-from trainables.training.jobs import assess
+from trainables.training.assessment import assess
 from trainables.video import cached_maps
 from trainables.video.backbone import frozen_resnet, last_stages
 from trainables.video.views import look

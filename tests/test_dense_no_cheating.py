@@ -8,7 +8,7 @@ import torch
 
 from tests.support import CPU, contents, predictor, setup_of, train_chain
 from trainables.tasks import open_task
-from trainables.training.jobs import assess
+from trainables.training.assessment import assess
 
 
 def listed(folder, subset):

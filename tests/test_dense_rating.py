@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from orchestrator.cli import app
 from tests.support import CPU, setup_of, train_chain
-from trainables.training.jobs import assess
+from trainables.training.assessment import assess
 
 ONE = "obs-0.2/rgb-01-1.txt"
 

@@ -6,8 +6,8 @@ from torch.nn import functional
 from tests.support import CPU, setup_of, train_chain
 from trainables.rounds import Trained
 from trainables.tasks import open_task
+from trainables.training.assessment import assess, assess_fusion
 from trainables.training.fusion import fit_weights, fused
-from trainables.training.jobs import assess, assess_fusion
 
 
 def test_weights_go_to_the_model_that_is_right_and_are_even_on_a_tie(epic):

@@ -17,10 +17,11 @@ from trainables.errors import InputError
 from trainables.models import RECOGNISERS
 from trainables.rounds import HEAD_FILE, NETWORK_FILE, RoundSpec, Step
 from trainables.tasks import open_task
+from trainables.training.assessment import assess
 from trainables.training.evaluation import evaluate
-from trainables.training.jobs import assess, train_round
 from trainables.training.schedule import Schedule
 from trainables.training.team import Team
+from trainables.training.train import train_round
 
 BASE = Step(0, "action")
 

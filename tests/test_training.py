@@ -12,7 +12,7 @@ from trainables.tasks import open_task
 from trainables.tasks.base import proportional_part
 from trainables.training.base_round import BaseLesson
 from trainables.training.evaluation import evaluate
-from trainables.training.jobs import train_round
+from trainables.training.train import train_round
 
 BASE = Step(0, "action")
 

@@ -1,4 +1,4 @@
-"""The things that a worker group is asked to do."""
+"""Scoring a finished chain, and writing its test predictions."""
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -9,27 +9,12 @@ import numpy as np
 import torch
 
 from trainables.files import draft_folder
-from trainables.rounds import Assessment, Link, Metrics, RoundResult, RoundSpec, Setup, Trained
+from trainables.rounds import Assessment, Link, Metrics, Setup, Trained
 from trainables.tasks import open_task
 from trainables.tasks.base import Predict, Subset, Task, in_batches
-from trainables.training.base_round import BaseLesson
-from trainables.training.cycle_round import CycleLesson
 from trainables.training.evaluation import hits
-from trainables.training.fine_tuned_round import FineTunedLesson
 from trainables.training.fusion import fit_weights, fused
-from trainables.training.loop import OnEpoch, fit
 from trainables.training.predictor import Predictor
-from trainables.training.team import Team
-
-
-def train_round(spec: RoundSpec, folder: Path, team: Team, on_epoch: OnEpoch) -> RoundResult | None:
-    """Train a round into `folder`. If `on_epoch` ends it, nothing is written or returned."""
-    of_cycles = CycleLesson if spec.setup.settings.trunk == "frozen" else FineTunedLesson
-    lesson = of_cycles(spec, team) if spec.step.cycle else BaseLesson(spec, team)
-    result = fit(lesson, on_epoch)
-    if result:
-        lesson.save(folder)
-    return result
 
 
 def assess(

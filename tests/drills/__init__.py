@@ -1,0 +1,1 @@
+"""Slow tests with real servers, clusters and failures. `make drills` runs them."""

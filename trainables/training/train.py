@@ -1,0 +1,20 @@
+"""Training one round."""
+
+from pathlib import Path
+
+from trainables.rounds import RoundResult, RoundSpec
+from trainables.training.base_round import BaseLesson
+from trainables.training.cycle_round import CycleLesson
+from trainables.training.fine_tuned_round import FineTunedLesson
+from trainables.training.loop import OnEpoch, fit
+from trainables.training.team import Team
+
+
+def train_round(spec: RoundSpec, folder: Path, team: Team, on_epoch: OnEpoch) -> RoundResult | None:
+    """Train a round into `folder`. If `on_epoch` ends it, nothing is written or returned."""
+    of_cycles = CycleLesson if spec.setup.settings.trunk == "frozen" else FineTunedLesson
+    lesson = of_cycles(spec, team) if spec.step.cycle else BaseLesson(spec, team)
+    result = fit(lesson, on_epoch)
+    if result:
+        lesson.save(folder)
+    return result
