@@ -13,6 +13,7 @@ from orchestrator.announcements import describe_experiment, describe_result
 from orchestrator.console import console, say
 from orchestrator.home import Home
 from orchestrator.records import State
+from orchestrator.report.delivery import deliver_report
 from orchestrator.request import Experiment, Request, resolve
 from orchestrator.run import Run, keep_or_replace
 from orchestrator.runtime import configure_process
@@ -75,6 +76,7 @@ class _Session:
         summary = summarise(self.experiment, self.run.open_records().all())
         keep_or_replace(self.run.summary, summary.model_dump_json(indent=2).encode())
         self.has_summary = True
+        deliver_report(self.run)
         return summary
 
     def finished_sweep(self) -> Summary | None:
@@ -105,7 +107,7 @@ def _open(request: Request, table_names: Sequence[str] | None) -> Iterator[_Sess
         experiment = resolve(request, sweep, home)
         choices = choose(tables, sweep, experiment, home, named=bool(table_names))
 
-    with run.claim(experiment) as definition:
+    with run.claim(experiment, keep_command=table_names is not None) as definition:
         describe_experiment(experiment)
         run.interrupt_running()
         mirror = Mirror(destination, run, definition, experiment)

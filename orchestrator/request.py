@@ -1,17 +1,18 @@
 """What the user asked for, and the checks that turn it into an experiment before Ray starts."""
 
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from orchestrator.home import Home
+from orchestrator.home import Home, expanded
 from orchestrator.layout import Resources
 from orchestrator.space import Ranges, Sweep
 from orchestrator.workshop import make_on_ray
 from trainables.data.prepared import PreparedData, chosen_splits, prepare
 from trainables.errors import InputError, unknown
-from trainables.settings import ACTION, NOTHING, Settings
+from trainables.settings import ACTION, NOTHING, Settings, as_text
 
 SYNTHETIC_MARK = "SYNTHETIC"
 """A data folder that has a file of this name is marked as synthetic wherever it shows."""
@@ -34,6 +35,28 @@ class Request:
     resources: Resources = field(default_factory=Resources)
     tracking_uri: str | None = None
 
+    def command(self) -> str:
+        """The sweep command, for a shell. It has no --tracking-uri, which may hold a password."""
+        resources = self.resources
+        options = {
+            "--data": self.data and expanded(self.data).resolve(),
+            "--home": self.home and expanded(self.home).resolve(),
+            "--name": self.name,
+            "--trials": self.trials,
+            "--time-budget": self.time_budget_s and f"{self.time_budget_s:.10g}s",
+            "--seeds": self.seeds,
+            "--preset": "paper" if self.paper else None,
+            "--parallel": resources.parallel,
+            "--workers": resources.workers if resources.workers > 1 else None,
+            "--gpus-per-worker": resources.gpus_per_worker,
+        }
+        words = ["python", "-m", "orchestrator.sweep", self.sweep, *["--demo"] * self.demo]
+        for option, value in options.items():
+            words += [] if value is None else [option, str(value)]
+        for name, text in as_text(self.fixed).items():
+            words += ["--set", f"{name}={text}"]
+        return shlex.join(words)
+
 
 @dataclass(frozen=True)
 class Experiment:
@@ -49,6 +72,7 @@ class Experiment:
     splits: list[int]
     trials: int
     seeds: int
+    command: str
 
 
 def resolve(request: Request, sweep: Sweep[Any], home: Home) -> Experiment:
@@ -83,6 +107,7 @@ def resolve(request: Request, sweep: Sweep[Any], home: Home) -> Experiment:
         splits=chosen_splits(data.description.splits, defaults),
         trials=(request.trials or usual_trials) if ranges else 1,
         seeds=request.seeds,
+        command=request.command(),
     )
 
 

@@ -14,6 +14,7 @@ from orchestrator import __version__
 from orchestrator.errors import damaged
 from orchestrator.records import Records
 from orchestrator.request import Experiment
+from orchestrator.space import LogUniform, WholeNumbers
 from orchestrator.store import RoundStore
 from trainables.errors import InputError
 from trainables.files import draft_folder, remove_drafts, replace_text, source_digest
@@ -32,6 +33,13 @@ def keep_or_replace(path: Path, content: bytes) -> None:
             (draft / path.name).replace(path)
 
 
+class Range(BaseModel):
+    low: float
+    high: float
+    log: bool
+    whole: bool
+
+
 class Definition(BaseModel):
     """What must stay the same for a run's trials to be comparable."""
 
@@ -43,6 +51,9 @@ class Definition(BaseModel):
     data_fingerprint: str
     settings: dict[str, str]
     """Each fixed value, or the range that is searched."""
+    ranges: dict[str, Range]
+    command: str
+    """The latest sweep command. It alone may change, and making tables does not change it."""
 
     def differences(self, other: "Definition") -> list[str]:
         def terms(definition: Definition) -> dict[str, str]:
@@ -78,8 +89,22 @@ class Run:
         return self.folder / "summary.json"
 
     @property
+    def report(self) -> Path:
+        return self.folder / "report.html"
+
+    @property
     def ablations(self) -> Path:
         return self.folder / "ablations"
+
+    def definition(self) -> Definition | None:
+        """None until a driver has claimed the run. Reading it needs no lock."""
+        path = self.folder / "run.json"
+        try:
+            return Definition.model_validate_json(path.read_bytes())
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except ValidationError:
+            raise damaged(path) from None
 
     def open_records(self, *, of_rows: bool = False) -> Records:
         """The chains of tables' rows are kept apart, so that none can become a sweep's winner."""
@@ -93,7 +118,7 @@ class Run:
         return self.folder / "predictions" / f"split{split}" / f"seed{seed}"
 
     @contextmanager
-    def claim(self, experiment: Experiment) -> Iterator[Definition]:
+    def claim(self, experiment: Experiment, *, keep_command: bool = False) -> Iterator[Definition]:
         """Become the run's only driver, provided that it holds this experiment or none yet."""
         lock = FileLock(self.folder / ".lock")
         try:
@@ -106,26 +131,24 @@ class Run:
             outputs = [*self.folder.glob("predictions/*"), *self.ablations.glob("**/")]
             for parent in (self.folder, self.store.folder, *outputs):
                 remove_drafts(parent)
-            yield self._define(_definition_of(experiment))
+            yield self._define(_definition_of(experiment), keep_command)
         finally:
             lock.release()
 
-    def _define(self, wanted: Definition) -> Definition:
-        path = self.folder / "run.json"
-        if path.exists():
-            try:
-                stored = Definition.model_validate_json(path.read_bytes())
-            except ValidationError:
-                raise damaged(path) from None
+    def _define(self, wanted: Definition, keep_command: bool) -> Definition:
+        if stored := self.definition():
             if not (differences := stored.differences(wanted)):
-                return stored
-            if self.open_records().all():
+                command = stored.command if keep_command else wanted.command
+                wanted = stored.model_copy(update={"command": command})
+            elif self.open_records().all():
                 raise InputError(
                     f"The run {self.name!r} holds another experiment: {'; '.join(differences)}. "
                     "Start a new run with --name."
                 )
-            self.journal.unlink(missing_ok=True)  # It holds at most proposals that never ran.
-        replace_text(path, wanted.model_dump_json(indent=2))
+            else:
+                self.journal.unlink(missing_ok=True)  # It holds at most proposals that never ran.
+        if wanted != stored:
+            replace_text(self.folder / "run.json", wanted.model_dump_json(indent=2))
         return wanted
 
 
@@ -139,4 +162,14 @@ def _definition_of(experiment: Experiment) -> Definition:
         synthetic=experiment.synthetic,
         data_fingerprint=experiment.data.fingerprint,
         settings=settings,
+        ranges={
+            name: Range(
+                low=values.low,
+                high=values.high,
+                log=isinstance(values, LogUniform),
+                whole=isinstance(values, WholeNumbers),
+            )
+            for name, values in experiment.ranges.items()
+        },
+        command=experiment.command,
     )
