@@ -81,7 +81,9 @@ def test_divergence_is_an_error_and_never_a_score(epic, tmp_path):
 def test_pretraining_learns_from_all_features_and_from_no_label(dense):
     def start(**changes):
         setup = setup_of(dense, data_share=0.2, **changes)
-        return BaseLesson(RoundSpec(setup, BASE), ALONE).module.forward_translator.project.weight
+        lesson = BaseLesson(RoundSpec(setup, BASE), ALONE)
+        lesson.pretrain(None)
+        return lesson.module.forward_translator.project.weight
 
     pretrained = start(pretrain_epochs=1)
     assert not torch.equal(pretrained, start())

@@ -44,11 +44,15 @@ def source_digest(pattern: str = "**/*.py") -> str:
 
 
 def replace_text(path: Path, text: str) -> None:
+    replace_bytes(path, text.encode())
+
+
+def replace_bytes(path: Path, content: bytes) -> None:
     """Replace a file in one step."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = _draft_in(path.parent)
     try:
-        draft.write_text(text, encoding="utf-8")
+        draft.write_bytes(content)
         _flush(draft)
         draft.replace(path)
     finally:
@@ -75,12 +79,22 @@ def publish(draft: Path, folder: Path) -> None:
     except OSError:
         if not folder.is_dir():
             raise
+    _flush(folder.parent)
+
+
+def discard(folder: Path) -> None:
+    """Remove a folder so that nobody ever finds a part of it."""
+    with suppress(FileNotFoundError):
+        shutil.rmtree(folder.rename(_draft_in(folder.parent)), ignore_errors=True)
 
 
 def remove_drafts(parent: Path) -> None:
     """Remove what killed writers left. No writer may be at work in `parent`."""
-    for draft in parent.glob(".draft-*/"):
-        shutil.rmtree(draft, ignore_errors=True)
+    for draft in parent.glob(".draft-*"):
+        if draft.is_dir():
+            shutil.rmtree(draft, ignore_errors=True)
+        else:
+            draft.unlink(missing_ok=True)
 
 
 def _draft_in(parent: Path) -> Path:

@@ -11,11 +11,11 @@ from safetensors.torch import save_file
 from trainables.data.arrow import Integers
 from trainables.models.base import Model, build_model
 from trainables.rounds import HEAD_FILE, RoundSpec, Score
-from trainables.settings import Settings
 from trainables.tasks.base import EVALUATION_BATCH_SIZE, Views, side_by_side
 from trainables.tensors import Observation
 from trainables.training.evaluation import evaluate
-from trainables.training.loop import Lesson, fit
+from trainables.training.lesson import Lesson
+from trainables.training.loop import fit
 from trainables.training.networks import represent, save_network
 from trainables.training.schedule import Schedule
 from trainables.training.team import Team
@@ -33,8 +33,17 @@ class BaseLesson(Lesson):
         self.module = build_model(self.task.shape, settings)
         self.module.start(self._sample)
         self.module.to(team.device)
-        if pretraining := settings.pretraining():
-            self.module.load_state_dict(self._pretrained(*pretraining).state_dict())
+
+    def pretrain(self, checkpoint_file: Path | None) -> None:
+        """Do any training that the settings put before the round's own."""
+        if pretraining := self.spec.setup.settings.pretraining():
+            settings, terms = pretraining
+            setup = replace(self.spec.setup, settings=settings)
+            spec = replace(self.spec, setup=setup, stop_epoch=settings.epochs)
+            lesson = BaseLesson(spec, self.team)
+            lesson.module.terms = terms
+            fit(lesson, lambda epoch: True, checkpoint_file)
+            self.module.load_state_dict(lesson.module.state_dict())
 
     def draw(self, rng: np.random.Generator) -> Views:
         """Views, each with a partner and the weight with which mixup blends that in.
@@ -71,10 +80,3 @@ class BaseLesson(Lesson):
     def _sample(self) -> Observation:
         views = np.random.default_rng(0).permutation(self.task.views("train"))
         return self.task.observe(views[: 4 * EVALUATION_BATCH_SIZE])
-
-    def _pretrained(self, settings: Settings, terms: tuple[str, ...]) -> Model:
-        setup = replace(self.spec.setup, settings=settings)
-        lesson = BaseLesson(replace(self.spec, setup=setup, stop_epoch=settings.epochs), self.team)
-        lesson.module.terms = terms
-        fit(lesson, lambda epoch: True)
-        return lesson.module

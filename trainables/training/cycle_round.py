@@ -17,11 +17,12 @@ from trainables.rounds import HEAD_FILE, Link, RoundSpec, Score
 from trainables.settings import ACTION
 from trainables.tasks.base import Subset, Views, in_batches
 from trainables.training.evaluation import evaluate, hits
-from trainables.training.loop import Lesson
+from trainables.training.lesson import Lesson
 from trainables.training.networks import cached_subsets, representations_file
 from trainables.training.predictor import Heads
 from trainables.training.schedule import Schedule
 from trainables.training.team import Team
+from trainables.training.watchdog import pulse
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,7 @@ class CycleLesson(Lesson):
 
         def hints_of(rows: Integers) -> Floats:
             logits = self._earlier.logits(lambda link: self._tensor(stored(link)[rows]))
+            pulse()
             accuracy.append(hits(logits[ACTION], actions[rows]))
             return self._earlier.hints(self._name, logits).cpu().numpy()
 

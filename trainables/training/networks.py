@@ -17,6 +17,7 @@ from trainables.models.base import Model, build_model
 from trainables.rounds import NETWORK_FILE, Link, RoundSpec
 from trainables.tasks.base import Subset, Task, Views, in_batches
 from trainables.training.team import Team
+from trainables.training.watchdog import pulse
 
 T = TypeVar("T")
 
@@ -42,8 +43,11 @@ def loaded(task: Task[Any], load: Callable[[Views], T], batches: Iterable[Views]
 
 
 def represent(network: Model, task: Task[Any], views: Views, device: torch.device) -> Tensor:
-    observations = loaded(task, task.observe, task.in_parts(views))
-    return torch.cat([network.represent(observation.to(device)) for observation in observations])
+    parts = []
+    for observation in loaded(task, task.observe, task.in_parts(views)):
+        parts.append(network.represent(observation.to(device)))
+        pulse()
+    return torch.cat(parts)
 
 
 def load_network(link: Link, task: Task[Any]) -> Model:

@@ -18,6 +18,7 @@ from trainables.rounds import HEAD_FILE, Link
 from trainables.settings import ACTION, NOTHING, Settings
 from trainables.tasks.base import Task, Views
 from trainables.training.networks import load_network, represent
+from trainables.training.watchdog import pulse
 
 
 class Heads:
@@ -73,6 +74,7 @@ class Predictor:
         return logits
 
     def logits(self, views: Views) -> dict[str, Tensor]:
+        pulse()
         return self._heads.logits(lambda link: self._represent(link, views))
 
     def _represent(self, link: Link, views: Views) -> Tensor:

@@ -11,6 +11,7 @@ from torch.nn.parallel import DistributedDataParallel
 
 from trainables.models.layers import SharedDropout
 from trainables.training.batch_norm import share_batch_norms
+from trainables.training.watchdog import pulse
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -67,6 +68,7 @@ class Team:
         for start in range(0, len(items), self.size):
             turn = items[start : start + self.size]
             own = function(turn[self.rank]) if self.rank < len(turn) else None
+            pulse()
             results: list[Any] = [own] * self.size
             if self.size > 1:
                 distributed.all_gather_object(results, own)

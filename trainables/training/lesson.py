@@ -1,0 +1,48 @@
+"""The interface between a kind of round and the training loop."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from torch import nn
+
+from trainables.rounds import RoundSpec, Score
+from trainables.tasks import open_task
+from trainables.tasks.base import Views
+from trainables.training.schedule import Schedule
+from trainables.training.team import Team
+
+
+class Lesson(ABC):
+    """A module and what it learns from. `module(*batch(views))` gives named losses per sample.
+
+    A module with a warm start is validated before training too, and may be kept as it came.
+    """
+
+    module: nn.Module
+    schedule: Schedule
+    warm_start: bool
+    has_idle_parameters = False
+
+    def __init__(self, spec: RoundSpec, team: Team) -> None:
+        self.spec, self.team, self.task = spec, team, open_task(spec.setup)
+        self.diagnostics: dict[str, float] = {}
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        """For the optimiser. Each group learns at its `share` of the schedule's rate."""
+        return [{"params": self.module.parameters(), "share": 1}]
+
+    @abstractmethod
+    def draw(self, rng: np.random.Generator) -> Views:
+        """The samples of one epoch."""
+
+    @abstractmethod
+    def batch(self, samples: Views) -> tuple[Any, ...]: ...
+
+    @abstractmethod
+    def validate(self) -> Score: ...
+
+    @abstractmethod
+    def save(self, folder: Path) -> None:
+        """Write the round's outputs. Every worker calls this, and the leader writes."""
