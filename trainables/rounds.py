@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
+from trainables.breakdown import Breakdown
 from trainables.data.arrow import Integers
 from trainables.data.prepared import PreparedData
 from trainables.settings import Settings
@@ -114,3 +115,5 @@ class Assessment(BaseModel):
     baselines: dict[str, dict[str, Metrics]]
     """By subset, then by the baseline's name."""
     fusion_weights: tuple[float, ...] = ()
+    breakdown: Breakdown | None = Field(default=None, exclude=True)
+    """Of test data, or else of validation data. Records keep it in a file of its own."""

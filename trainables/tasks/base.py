@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
+from trainables.breakdown import Breakdown
 from trainables.data.arrow import Floats, Integers
 from trainables.data.prepared import PreparedData, S
 from trainables.rounds import Metrics, Score
@@ -98,6 +99,13 @@ class Task(ABC, Generic[S]):
     @abstractmethod
     def baselines(self, subset: Subset) -> dict[str, Metrics]:
         """What each simple rule, by name, scores on a subset that has views."""
+
+    @abstractmethod
+    def breakdown(self, subset: Subset, predict: Predict) -> Breakdown:
+        """Each class's score, and some examples.
+
+        It asks only for batches that `report` asks for, so that no network has to run again.
+        """
 
     def report(self, subset: Subset, predict: Predict) -> Metrics:
         """Every metric of a finished model. A task may add those too costly for each epoch."""

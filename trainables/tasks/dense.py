@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from trainables.breakdown import Breakdown
 from trainables.data.arrow import Floats, Integers
 from trainables.data.prepared import PreparedData
 from trainables.rounds import Metrics, Score
@@ -15,6 +16,7 @@ from trainables.settings import DenseSettings
 from trainables.tasks import dense_cuts
 from trainables.tasks.base import Predict, Subset, Task, Views, in_batches, shares
 from trainables.tasks.dense_baselines import BASELINES
+from trainables.tasks.dense_breakdown import dense_breakdown
 from trainables.tasks.dense_cuts import MIDDLE, NUM_FUTURE_BINS, NUM_OBSERVED_BINS
 from trainables.tasks.dense_decision import Decision
 from trainables.tasks.dense_videos import Videos
@@ -95,9 +97,13 @@ class DenseFuture(Task[DenseSettings]):
         return self._tally(views, self._forecasts(views, logits))
 
     def score(self, views: Views, tallies: Integers) -> Score:
-        num_videos = len(np.unique(views["video"]))
-        by_shift = tallies.reshape(num_videos, -1, len(moc.OBSERVED_SHARES), *tallies.shape[1:])
-        return moc.score(by_shift.sum(axis=1))
+        return moc.score(_by_video(views, tallies))
+
+    def breakdown(self, subset: Subset, predict: Predict) -> Breakdown:
+        views, names = self.views(subset), self.data.description.classes
+        forecasts = [f for part in in_batches(views) for f in self._forecasts(part, predict(part))]
+        tallies = _by_video(views, self._tally(views, forecasts))
+        return dense_breakdown(names, self._videos, views, forecasts, tallies)
 
     def baselines(self, subset: Subset) -> dict[str, Metrics]:
         views = self.views(subset)
@@ -142,3 +148,10 @@ class DenseFuture(Task[DenseSettings]):
 
     def _pooled(self, rows: Integers) -> Tensor:
         return torch.from_numpy(self._videos.pooled(rows))
+
+
+def _by_video(views: Views, tallies: Integers) -> Integers:
+    """[videos, α, β, 2, C], with the tallies of any shifted cuts added up."""
+    num_videos = len(np.unique(views["video"]))
+    by_shift = tallies.reshape(num_videos, -1, len(moc.OBSERVED_SHARES), *tallies.shape[1:])
+    return np.asarray(by_shift.sum(axis=1))

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from trainables.breakdown import Breakdown
 from trainables.data import next_action as stored
 from trainables.data.arrow import Floats, Integers, MappedArray, read_table
 from trainables.data.prepared import FRAMES_FILE, PreparedData
@@ -27,6 +28,7 @@ from trainables.tasks.base import (
     proportional_part,
     shares,
 )
+from trainables.tasks.breakdowns import Guesses, hits_by_class, truth_of
 from trainables.tasks.next_action_nearest import NearestClips
 from trainables.tensors import Observation, Shape, Targets
 
@@ -133,6 +135,28 @@ class NextAction(Task[NextActionSettings]):
             truth, tallies = self._scored(views, np.concatenate(batches))
             by_horizon.append(tallies)
         return scores.over_horizons(truth, by_horizon, self.data.description.metric)
+
+    def breakdown(self, subset: Subset, predict: Predict) -> Breakdown:
+        views, description = self.views(subset), self.data.description
+        names = {kind: parts.names for kind, parts in description.annotations.items()}
+        names["action"] = description.classes
+        listed = names["action"], self._table["id"][rows_of(views)], self.labels(views)[:, 0]
+        guesses, batches = Guesses(*listed), []
+        for batch in in_batches(views):
+            batches.append(self.tally(batch, logits := predict(batch)))
+            guesses.add(logits[:, 0].softmax(dim=-1).numpy(), batches[-1][:, -1, 0])
+        truth, tallies = self._scored(views, np.concatenate(batches))
+        top = 1 if description.metric.startswith("top1") else 5
+        return Breakdown(
+            truth=truth_of(*listed),
+            measure=f"top-{top} accuracy, {HORIZONS_S[MAIN_HORIZON]:g} s before the action",
+            unit="samples",
+            classes={
+                kind: hits_by_class(names[kind], labels, tallies[kind][:, 0] < top)
+                for kind, labels in truth.labels.items()
+            },
+            guesses=guesses.kept,
+        )
 
     def baselines(self, subset: Subset) -> dict[str, Metrics]:
         prior = torch.from_numpy(self.class_shares()).log()

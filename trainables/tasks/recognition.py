@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from trainables.breakdown import Breakdown
 from trainables.data.arrow import Floats, Integers, read_table
 from trainables.data.clips import HELD_OUT, SAMPLES_FILE, UNLABELLED
 from trainables.data.prepared import Description, PreparedData
@@ -24,6 +25,7 @@ from trainables.tasks.base import (
     proportional_part,
     shares,
 )
+from trainables.tasks.breakdowns import Guesses, hits_by_class, truth_of
 from trainables.tensors import Labels, Observation
 
 R = TypeVar("R", bound=RecognitionSettings)
@@ -92,6 +94,21 @@ class Recognition(Task[R]):
         views = self.views(subset)
         tallies = [self.tally(batch, predict(batch)) for batch in self._tested(views)]
         return {**self.score(views, np.concatenate(tallies)).metrics, "views": self.num_test_views}
+
+    def breakdown(self, subset: Subset, predict: Predict) -> Breakdown:
+        views, names = self.views(subset), self.data.description.classes
+        ids, labels = self.samples["id"][views["sample"]], self.labels(views)[:, 0]
+        guesses, ranks = Guesses(names, ids, labels), []
+        for batch in self._tested(views):
+            ranks.append(self.tally(batch, logits := predict(batch)))
+            guesses.add(_probabilities(logits), ranks[-1])
+        return Breakdown(
+            truth=truth_of(names, ids, labels),
+            measure="top-1 accuracy",
+            unit="samples",
+            classes={"action": hits_by_class(names, labels, np.concatenate(ranks) == 0)},
+            guesses=guesses.kept,
+        )
 
     def write_predictions(self, predict: Predict, folder: Path) -> None:
         """For the test list, with labels or without, or else for the validation list."""

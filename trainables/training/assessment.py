@@ -20,7 +20,7 @@ from trainables.training.predictor import Predictor
 def assess(
     setup: Setup, links: Sequence[Link], folder: Path | None, device: torch.device
 ) -> Assessment:
-    """Write a chain's test predictions into `folder`, and score it beside simpler ways.
+    """Write a chain's test predictions into `folder`, and score it by class and beside baselines.
 
     Without a folder, only the chain itself is scored.
     """
@@ -30,12 +30,13 @@ def assess(
         final = base = _report(task, chain.predict)
         if folder:
             task.write_predictions(chain.predict, folder)
+        breakdown = task.breakdown(_unseen(task)[-1], chain.predict) if folder else None
         if links[1:]:
             base = _report(task, start.predict)
             for subset in _unseen(task):
                 final[subset] |= _annotation_accuracies(setup, task, chain, subset)
     baselines = {subset: task.baselines(subset) for subset in _unseen(task) if folder}
-    return Assessment(final=final, base=base, baselines=baselines)
+    return Assessment(final=final, base=base, baselines=baselines, breakdown=breakdown)
 
 
 def assess_fusion(
