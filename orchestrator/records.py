@@ -9,9 +9,12 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, ValidationError
 
 from orchestrator.errors import damaged
+from trainables.breakdown import Breakdown
 from trainables.files import replace_text
 from trainables.rounds import Assessment, Epoch, Step
 from trainables.settings import ACTION
+
+DEFAULT_TRIAL = 0  # It always runs in full, so that there is a reference for the winner.
 
 
 class State(StrEnum):
@@ -126,7 +129,18 @@ class Records:
         records = map(self._read, self._folder.glob("*.json"))
         return sorted(records, key=lambda record: (record.split, record.trial, record.seed))
 
+    def breakdown(self, name: str) -> Breakdown | None:
+        """Only refits that wrote predictions have one."""
+        try:
+            return Breakdown.model_validate_json(self._breakdown_file(name).read_bytes())
+        except FileNotFoundError:
+            return None
+        except ValidationError:
+            raise damaged(self._breakdown_file(name)) from None
+
     def write(self, record: ChainRecord) -> None:
+        if breakdown := record.assessment and record.assessment.breakdown:
+            replace_text(self._breakdown_file(record.name), breakdown.model_dump_json())
         replace_text(self._folder / f"{record.name}.json", record.model_dump_json())
 
     def interrupt_running(self) -> None:
@@ -136,6 +150,9 @@ class Records:
                 interrupted = record.model_copy(deep=True)
                 interrupted.end(State.INTERRUPTED)
                 self.write(interrupted)
+
+    def _breakdown_file(self, name: str) -> Path:
+        return self._folder / "breakdowns" / f"{name}.json"
 
     def _read(self, path: Path) -> ChainRecord:
         stat = path.stat()
@@ -152,6 +169,11 @@ def winner(records: list[ChainRecord], split: int) -> ChainRecord | None:
     """The complete trial with the best validation score, and the earlier one on a tie."""
     complete = [r for r in records if (r.split, r.seed, r.state) == (split, 0, State.COMPLETE)]
     return max(complete, key=lambda record: (record.score, -record.trial), default=None)
+
+
+def default_trial(records: list[ChainRecord], split: int) -> ChainRecord | None:
+    """The trial of the default settings, if it is complete."""
+    return winner([record for record in records if record.trial == DEFAULT_TRIAL], split)
 
 
 def refits_of(trial: ChainRecord, records: list[ChainRecord]) -> dict[int, ChainRecord]:

@@ -12,14 +12,13 @@ from optuna.trial import Trial, TrialState
 from orchestrator.chain import Plan
 from orchestrator.errors import damaged
 from orchestrator.milestones import BaseFinished, Rung
-from orchestrator.records import ChainRecord, State
+from orchestrator.records import DEFAULT_TRIAL, ChainRecord, State
 from orchestrator.request import Experiment
 from orchestrator.space import LogUniform, Uniform, WholeNumbers
 from trainables.rounds import Setup
 
 NUM_RANDOM_TRIALS = 6
 MAX_FAILURES_IN_A_ROW = 5
-DEFAULT_TRIAL = 0  # It always runs in full, so that there is a reference for the winner.
 
 
 def rungs_of(epochs: int) -> tuple[int, ...]:
