@@ -1,9 +1,11 @@
 """What the sweep command prints before it starts and when it ends."""
 
 from orchestrator.console import console, say
+from orchestrator.intervals import LEVEL
+from orchestrator.records import DEFAULT_TRIAL
 from orchestrator.request import Experiment
 from orchestrator.run import Run
-from orchestrator.summary import RefitScores, SplitSummary, Summary
+from orchestrator.summary import DefaultScores, RefitScores, SplitSummary, Summary
 from trainables.data.prepared import PreparedData
 
 
@@ -34,22 +36,27 @@ def describe_result(experiment: Experiment, run: Run, summary: Summary) -> None:
         _describe_split(experiment, split)
     if summary.splits[1:]:
         say("All splits", f"validation, selected: {summary.validation:.2f}")
-        _describe_refits(summary.refits)
+        _describe_refits(summary.refits, summary.splits)
     say("Summary", str(run.summary))
+    if run.report.exists():
+        say("Report", str(run.report))
 
 
 def _describe_split(experiment: Experiment, split: SplitSummary) -> None:
-    say(f"Split {split.split}", f"trial {split.trial} won, at cycle {split.best_cycle}")
+    which = ", with the default settings" * (split.trial == DEFAULT_TRIAL)
+    say(f"Split {split.split}", f"trial {split.trial} won, at cycle {split.best_cycle}{which}")
     if experiment.ranges:
         say("", " ".join(f"{name}={split.params[name]:.3g}" for name in experiment.ranges))
     say("", f"validation, selected: {split.validation:.2f}")
-    _describe_refits(split.refits)
+    _describe_refits(split.refits, [split])
 
 
-def _describe_refits(refits: dict[str, RefitScores]) -> None:
+def _describe_refits(refits: dict[str, RefitScores], splits: list[SplitSummary]) -> None:
     for subset, scores in refits.items():
         selected = " as selected on it" if subset == "validation" else ""
         say("", f"{subset}, refitted{selected}: {_scores(scores)}")
+        if any(split.trial != DEFAULT_TRIAL for split in splits):
+            say("", f"  default settings: {_defaults(scores.defaults)}")
         say("", f"  baselines: {_baselines(scores.baselines)}")
         # Those with a slash repeat the others under further conditions, and are in the summary.
         main = {name: value for name, value in scores.metrics.items() if "/" not in name}
@@ -63,6 +70,16 @@ def _scores(scores: RefitScores) -> str:
         f"{scores.score:.2f}{spread} over {len(scores.by_seed)} seed(s){each}; "
         f"without cycles {scores.without_cycles:.2f}"
     )
+
+
+def _defaults(defaults: DefaultScores | None) -> str:
+    if not defaults:
+        return "no score, as they failed or were not refitted by the same code"
+    text = f"{defaults.score:.2f}; the winner's paired gain is {defaults.gain:+.2f}"
+    if defaults.gain_interval:
+        low, high = defaults.gain_interval
+        text += f" ({LEVEL:.0%} interval {low:+.2f} to {high:+.2f})"
+    return text
 
 
 def _baselines(scores: dict[str, float]) -> str:

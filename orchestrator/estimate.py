@@ -5,7 +5,15 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Self
 
-from orchestrator.records import ChainRecord, State, refits_of, winner
+from orchestrator.records import (
+    DEFAULT_TRIAL,
+    ChainRecord,
+    State,
+    chain_name,
+    default_trial,
+    refits_of,
+    winner,
+)
 from orchestrator.request import Experiment
 
 
@@ -29,14 +37,36 @@ class Estimate:
 
         num_left = experiment.trials * len(experiment.splits) - len(ended)
         spent_s = sum(min(t.seconds, usual_s) for t in trials if t.state == State.RUNNING)
-        winners = [best for split in experiment.splits if (best := winner(records, split))]
-        refit_s = fmean(best.seconds for best in winners) if winners else full_s
-        refits = [refit for best in winners for refit in refits_of(best, records).values()]
-        num_refits = experiment.seeds * len(experiment.splits)
-        num_refits -= sum(refit.state.is_final for refit in refits)
-        refit_spent_s = max((r.seconds for r in refits if r.state == State.RUNNING), default=0)
+        refitting = [r.seconds for r in records if r.is_refit and r.state == State.RUNNING]
+        searching = num_left > 0 and not refitting
+        refits_s = [
+            seconds
+            for split in experiment.splits
+            for seconds in _refits_left(experiment, records, split, full_s, searching)
+        ]
+        num_waves = math.ceil(len(refits_s) / groups)
         return cls(
             full_trial_s=full_s,
             trials_left_s=max(0, num_left * usual_s - spent_s) / groups,
-            refits_left_s=max(0, math.ceil(num_refits / groups) * refit_s - refit_spent_s),
+            refits_left_s=max(0, num_waves * fmean(refits_s or [0]) - max(refitting, default=0)),
         )
+
+
+def _refits_left(
+    experiment: Experiment, records: list[ChainRecord], split: int, full_s: float, searching: bool
+) -> list[float]:
+    """The seconds of each refit that the split's winner and its default settings still lack."""
+
+    def of(trial: ChainRecord | None) -> list[float]:
+        if not trial:
+            return [full_s] * experiment.seeds
+        ended = {seed for seed, refit in refits_of(trial, records).items() if refit.state.is_final}
+        return [trial.seconds for seed in range(1, experiment.seeds + 1) if seed not in ended]
+
+    best = winner(records, split)
+    if not best or best.trial == DEFAULT_TRIAL:
+        may_lose = searching and experiment.trials > 1
+        return of(best) + (of(None) if may_lose else [])
+    failed = {record.name for record in records if record.state == State.FAILED}
+    has_defaults = chain_name(split, DEFAULT_TRIAL, 0) not in failed
+    return of(best) + (of(default_trial(records, split)) if has_defaults else [])

@@ -1,36 +1,47 @@
-"""Training each split's winner again on fresh seeds. Only these refits ever meet test data."""
+"""Training each split's winner and its default settings again, on the same fresh seeds.
+
+Only these refits ever meet test data.
+"""
 
 import shutil
+from pathlib import Path
 
 from orchestrator.chain import Plan
-from orchestrator.records import ChainRecord, State, refits_of, winner
+from orchestrator.records import ChainRecord, State, default_trial, refits_of, winner
 from orchestrator.request import Experiment
 from orchestrator.run import Run, code_version
 from trainables.rounds import Setup
 
 
 def pending_refits(experiment: Experiment, run: Run, records: list[ChainRecord]) -> list[Plan]:
+    """The winners' come first, as the result needs no others."""
     seeds = set(range(1, experiment.seeds + 1))
-    plans = []
+    plans, comparisons = [], []
     for best in filter(None, (winner(records, split) for split in experiment.splits)):
         done = _finished_refits(best, run, records)
-        if not seeds <= set(done):
-            # Seeds are averaged, so a new one must not join refits that other code trained.
-            current = {seed for seed, refit in done.items() if refit.code_version == code_version()}
-            plans += [_plan(experiment, run, best, seed) for seed in sorted(seeds - current)]
-    return plans
+        # Seeds are averaged and paired, so a new one must not join refits that other code trained.
+        outdated = seeds - _current(done)
+        missing = set() if seeds <= set(done) else outdated
+        for seed in sorted(missing):
+            plans.append(_plan(experiment, best, seed, run.predictions(best.split, seed)))
+        default = default_trial(records, best.split)
+        if default and default.trial != best.trial and missing == outdated:
+            # One that failed waits for other work, or a finished run would train on every repeat.
+            settled = {State.COMPLETE} if missing else {State.COMPLETE, State.FAILED}
+            ended = {s: r for s, r in refits_of(default, records).items() if r.state in settled}
+            comparisons += [_plan(experiment, default, s) for s in sorted(seeds - _current(ended))]
+    return plans + comparisons
 
 
 def clear_outdated(plans: list[Plan], run: Run, records: list[ChainRecord]) -> None:
-    """Remove the predictions that these refits outdate, and the summary that described them."""
-    for split in {plan.split for plan in plans}:
+    """Remove the predictions that these refits outdate, and the summary and report of those."""
+    for split in {plan.split for plan in plans if plan.predictions}:
         best = winner(records, split)
         done = _finished_refits(best, run, records) if best else {}
-        kept = {
-            run.predictions(split, s) for s, r in done.items() if r.code_version == code_version()
-        }
+        kept = {run.predictions(split, seed) for seed in _current(done)}
         for outdated in set(run.predictions(split, 1).parent.glob("seed*")) - kept:
             run.summary.unlink(missing_ok=True)
+            run.report.unlink(missing_ok=True)
             shutil.rmtree(outdated)
 
 
@@ -44,7 +55,12 @@ def _finished_refits(
     }
 
 
-def _plan(experiment: Experiment, run: Run, best: ChainRecord, seed: int) -> Plan:
-    setup = Setup(experiment.data, experiment.defaults.updated(best.settings), seed, refit=True)
-    folder = run.predictions(best.split, seed)
-    return Plan(setup, best.split, best.trial, predictions=folder).replaying(best)
+def _current(refits: dict[int, ChainRecord]) -> set[int]:
+    return {seed for seed, refit in refits.items() if refit.code_version == code_version()}
+
+
+def _plan(
+    experiment: Experiment, trial: ChainRecord, seed: int, predictions: Path | None = None
+) -> Plan:
+    setup = Setup(experiment.data, experiment.defaults.updated(trial.settings), seed, refit=True)
+    return Plan(setup, trial.split, trial.trial, predictions=predictions).replaying(trial)

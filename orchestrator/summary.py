@@ -8,10 +8,20 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from orchestrator.errors import SweepError
-from orchestrator.records import ChainRecord, State, chain_name, refits_of, winner
+from orchestrator.intervals import Figure
+from orchestrator.records import DEFAULT_TRIAL, ChainRecord, State, chain_name, refits_of, winner
 from orchestrator.request import Experiment
 from trainables.errors import InputError
 from trainables.rounds import NETWORK_FILE, Assessment, Metrics
+
+
+class DefaultScores(BaseModel):
+    """The default settings on the winner's seeds, and the winner's paired `gain` over them."""
+
+    score: float
+    by_seed: list[float]
+    gain: float
+    gain_interval: tuple[float, float] | None
 
 
 class RefitScores(BaseModel):
@@ -22,6 +32,8 @@ class RefitScores(BaseModel):
     deviation: float | None
     without_cycles: float
     baselines: dict[str, float]
+    defaults: DefaultScores | None = None
+    """None if the default settings failed, or have no refits by the same code as the winner's."""
     metrics: dict[str, float]
 
 
@@ -73,8 +85,7 @@ def summarise(experiment: Experiment, records: list[ChainRecord]) -> Summary:
     states = Counter(record.state for record in records if not record.is_refit)
     reused = [r.reused for record in records for r in record.rounds if r.state == State.COMPLETE]
     splits = [_summarise_split(experiment, split, records) for split in experiment.splits]
-    by_seed = zip(*(_assessments(experiment, s.split, records) for s in splits), strict=True)
-    refits = _refit_scores(experiment, [mean_assessment(of_seed) for of_seed in by_seed])
+    refits = _refit_scores(experiment, experiment.splits, records)
     return Summary(
         sweep=experiment.sweep,
         synthetic=experiment.synthetic,
@@ -128,7 +139,7 @@ def _summarise_split(
     assert best.score is not None
     chosen = best.action_rounds[best.best_cycle]
     metrics = next(epoch.metrics for epoch in chosen.epochs if epoch.number == chosen.kept_epoch)
-    refits = _refit_scores(experiment, _assessments(experiment, split, records))
+    refits = _refit_scores(experiment, [split], records)
     return SplitSummary(
         split=split,
         trial=best.trial,
@@ -146,24 +157,45 @@ def _summarise_split(
     )
 
 
-def _assessments(
+def _winners_refits(
     experiment: Experiment, split: int, records: list[ChainRecord]
-) -> list[Assessment]:
-    """Those of the winner's refits, by seed."""
+) -> list[ChainRecord]:
+    """By seed."""
     best = winner(records, split)
     assert best
-    refits, assessments = refits_of(best, records), []
-    for seed in range(1, experiment.seeds + 1):
-        if not (assessment := refits[seed].assessment):
+    by_seed = refits_of(best, records)
+    refits = [by_seed[seed] for seed in range(1, experiment.seeds + 1)]
+    for refit in refits:
+        if not refit.assessment:
             raise SweepError(
-                f"{refits[seed].name} failed in {refits[seed].reason}. "
-                "The same command tries it again."
+                f"{refit.name} failed in {refit.reason}. The same command tries it again."
             )
-        assessments.append(assessment)
-    return assessments
+    return refits
 
 
-def _refit_scores(experiment: Experiment, assessments: list[Assessment]) -> dict[str, RefitScores]:
+def _over_splits(refits: list[list[ChainRecord]]) -> list[Assessment]:
+    """For each seed, the mean over the splits."""
+    by_seed = zip(*refits, strict=True)
+    return [mean_assessment([r.assessment for r in seed if r.assessment]) for seed in by_seed]
+
+
+def _of_defaults(refits: list[list[ChainRecord]], records: list[ChainRecord]) -> list[Assessment]:
+    """The default settings on the same splits and seeds; none unless every refit has its pair."""
+    assessed = {(r.name, r.code_version): r for r in records if r.assessment}
+    keys = [
+        [(chain_name(r.split, DEFAULT_TRIAL, r.seed), r.code_version) for r in seeds]
+        for seeds in refits
+    ]
+    if not all(key in assessed for seeds in keys for key in seeds):
+        return []
+    return _over_splits([[assessed[key] for key in seeds] for seeds in keys])
+
+
+def _refit_scores(
+    experiment: Experiment, splits: Sequence[int], records: list[ChainRecord]
+) -> dict[str, RefitScores]:
+    refits = [_winners_refits(experiment, split, records) for split in splits]
+    assessments, defaults = _over_splits(refits), _of_defaults(refits, records)
     metric, mean, scores = experiment.data.description.metric, mean_assessment(assessments), {}
     for subset, metrics in mean.final.items():
         by_seed = [a.final[subset][metric] for a in assessments]
@@ -173,6 +205,16 @@ def _refit_scores(experiment: Experiment, assessments: list[Assessment]) -> dict
             deviation=stdev(by_seed) if by_seed[1:] else None,
             without_cycles=mean.base[subset][metric],
             baselines={name: m[metric] for name, m in assessments[0].baselines[subset].items()},
+            defaults=_default_scores(by_seed, [a.final[subset][metric] for a in defaults]),
             metrics=metrics,
         )
     return scores
+
+
+def _default_scores(winners: list[float], defaults: list[float]) -> DefaultScores | None:
+    if not defaults:
+        return None
+    gain = Figure(tuple(winners)) - Figure(tuple(defaults))
+    return DefaultScores(
+        score=fmean(defaults), by_seed=defaults, gain=gain.mean, gain_interval=gain.interval
+    )

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from orchestrator.announcements import describe_result
 from orchestrator.errors import SweepError
 from orchestrator.estimate import Estimate
 from orchestrator.home import Home
@@ -11,7 +12,7 @@ from orchestrator.request import Request, resolve
 from orchestrator.run import Run, code_version
 from orchestrator.space import load_sweep
 from orchestrator.summary import summarise
-from trainables.rounds import Epoch, Step
+from trainables.rounds import Assessment, Epoch, Step
 
 
 @pytest.fixture
@@ -66,8 +67,72 @@ def test_refits_of_other_code_are_kept_but_never_averaged_with_new_ones(experime
 def test_the_time_left_counts_pruning_groups_and_refits(experiment):
     records = [chain(seconds=30), chain(trial=1, state=State.PRUNED, seconds=10)]
     estimate = Estimate.of(experiment, records, groups=2)
-    assert (estimate.trials_left_s, estimate.refits_left_s) == (3 * 20 / 2, 30)
+    assert (estimate.trials_left_s, estimate.refits_left_s) == (3 * 20 / 2, 2 * 30)
     assert Estimate.of(experiment, [], groups=2) is None
+
+
+@pytest.mark.parametrize(
+    ("default", "trials", "left_s"),
+    [
+        (chain(seconds=10), 2, 2 * 30 + 2 * 10),
+        (chain(state=State.FAILED), 2, 2 * 30),
+        (chain(score=3, seconds=10), 2, 2 * 10),
+        (chain(score=3, seconds=10), 3, 2 * 10 + 2 * 20),  # The next trial may beat it.
+    ],
+)
+def test_the_time_left_counts_the_refits_of_the_defaults(experiment, default, trials, left_s):
+    records = [default, chain(trial=1, score=2, seconds=30)]
+    assert Estimate.of(replace(experiment, trials=trials), records, 1).refits_left_s == left_s
+
+
+def assessed(trial, scores, code=None):
+    """A trial, whose number is its validation score, and its refits with these scores."""
+    records = [chain(trial, seed, score=trial, code=code) for seed in range(len(scores) + 1)]
+    for record, score in zip(records[1:], scores, strict=True):
+        final = {"test": {"top5_action": score}}
+        record.assessment = Assessment(final=final, base=final, baselines={"test": {}})
+    for record in records:
+        record.rounds[0].state = State.COMPLETE
+    return records
+
+
+def test_the_defaults_are_refitted_last_and_write_no_predictions(experiment, run):
+    plans = pending_refits(experiment, run, [chain(), chain(trial=1, score=2)])
+    found = [(plan.trial, plan.setup.seed, bool(plan.predictions)) for plan in plans]
+    assert found == [(1, 1, True), (1, 2, True), (0, 1, False), (0, 2, False)]
+    assert plans[-1].stop_epochs == {Step(0, "action"): 1}
+    failed = pending_refits(experiment, run, [chain(state=State.FAILED), chain(trial=1)])
+    assert [plan.trial for plan in failed] == [1, 1]
+
+
+def test_the_winners_gain_over_the_defaults_is_paired(experiment, run, capsys):
+    summary = summarise(experiment, [*assessed(0, [10, 50]), *assessed(1, [12, 53])])
+    defaults = summary.refits["test"].defaults
+    assert (defaults.score, defaults.by_seed, defaults.gain) == (30, [10, 50], 2.5)
+    assert defaults.gain_interval == pytest.approx((2.5 - 6.353, 2.5 + 6.353), abs=1e-3)
+    describe_result(replace(experiment, ranges={}), run, summary)
+    told = (
+        "default settings: 30.00; the winner's paired gain is +2.50 (95% interval -3.85 to +8.85)"
+    )
+    assert told in capsys.readouterr().out
+
+
+def test_a_failed_refit_of_the_defaults_costs_only_the_comparison(experiment, run):
+    records = [*assessed(0, [10]), chain(seed=2, state=State.FAILED), *assessed(1, [12, 53])]
+    summary = summarise(experiment, records)
+    assert (summary.test, summary.refits["test"].defaults) == (32.5, None)
+    assert start_refits(experiment, run, records)[0] == []
+    assert "split1-trial0-refit2" in start_refits(replace(experiment, seeds=3), run, records)[0]
+    records[2].state = State.INTERRUPTED
+    assert start_refits(experiment, run, records) == (["split1-trial0-refit2"], ["seed1", "seed2"])
+
+
+def test_the_defaults_are_never_paired_with_refits_of_other_code(experiment, run):
+    old_defaults = [*assessed(0, [10, 50], code="earlier"), *assessed(1, [12, 53])]
+    assert summarise(experiment, old_defaults).refits["test"].defaults is None
+    assert len(start_refits(experiment, run, old_defaults)[0]) == 2
+    old_winner = [*assessed(0, []), *assessed(1, [12, 53], code="earlier")]
+    assert start_refits(experiment, run, old_winner) == ([], ["seed1", "seed2"])
 
 
 def test_a_sweep_whose_trials_all_failed_has_no_result(experiment):

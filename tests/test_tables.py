@@ -12,10 +12,11 @@ from orchestrator.ablation.choice import choose, find_tables, settings_of
 from orchestrator.ablation.formats import as_csv, as_latex, as_markdown
 from orchestrator.ablation.plots import as_png
 from orchestrator.ablation.published import published_figures
-from orchestrator.ablation.sheet import Block, Figure, Line, Sheet
+from orchestrator.ablation.sheet import Block, Line, Sheet
 from orchestrator.ablation.tables import Column
 from orchestrator.ablation.verdicts import standing, verdict
 from orchestrator.home import Home
+from orchestrator.intervals import Figure
 from orchestrator.request import Request, resolve
 from orchestrator.space import load_sweep
 from trainables.errors import InputError

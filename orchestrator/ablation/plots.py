@@ -10,8 +10,9 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 
-from orchestrator.ablation.sheet import LEVEL, Line, Sheet
+from orchestrator.ablation.sheet import Line, Sheet
 from orchestrator.ablation.tables import Column, Place
+from orchestrator.intervals import LEVEL
 
 _STYLES: dict[str, dict[str, Any]] = {
     "ours": {"linestyle": "-", "linewidth": 1.8, "marker": "o", "zorder": 3},

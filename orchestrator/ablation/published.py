@@ -1,8 +1,9 @@
 """Which published figures may stand beside a run's: those of the same data and protocol."""
 
 from orchestrator.ablation.choice import unmet
-from orchestrator.ablation.sheet import Block, Figure, Line
+from orchestrator.ablation.sheet import Block, Line
 from orchestrator.ablation.tables import Published, Table
+from orchestrator.intervals import Figure
 from orchestrator.request import Experiment
 from orchestrator.summary import Summary
 

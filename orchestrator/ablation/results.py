@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from orchestrator.ablation.published import published_figures
 from orchestrator.ablation.roster import Finished, Lineup
-from orchestrator.ablation.sheet import LEVEL, Block, Figure, Line, Sheet
+from orchestrator.ablation.sheet import Block, Line, Sheet
 from orchestrator.ablation.tables import Column, Row
 from orchestrator.ablation.verdicts import standing, verdict
+from orchestrator.intervals import LEVEL, Figure
 from orchestrator.records import ChainRecord
 from orchestrator.request import Experiment
 from orchestrator.summary import Summary, mean_assessment

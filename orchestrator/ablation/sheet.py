@@ -1,47 +1,10 @@
 """A table's finished content, before it takes any file format."""
 
-import math
 from dataclasses import dataclass
-from statistics import fmean, stdev
 from typing import Literal
 
-from scipy.special import stdtrit
-
 from orchestrator.ablation.tables import Column, Table
-
-LEVEL = 0.95
-
-
-@dataclass(frozen=True)
-class Figure:
-    """A score on each seed. Baselines and published figures have one value, and no interval."""
-
-    values: tuple[float, ...]
-
-    @property
-    def mean(self) -> float:
-        return fmean(self.values)
-
-    @property
-    def margin(self) -> float | None:
-        """Half the width of Student's t interval for the mean."""
-        if (count := len(self.values)) < 2:
-            return None
-        return float(stdtrit(count - 1, (1 + LEVEL) / 2)) * stdev(self.values) / math.sqrt(count)
-
-    @property
-    def interval(self) -> tuple[float, float] | None:
-        margin = self.margin
-        return None if margin is None else (self.mean - margin, self.mean + margin)
-
-    def __sub__(self, other: "Figure") -> "Figure":
-        """On the seeds that both have. A single value is taken from every seed."""
-        taken = other.values if other.values[1:] else other.values * len(self.values)
-        return Figure(tuple(a - b for a, b in zip(self.values, taken, strict=False)))
-
-    def text(self, *, signed: bool = False) -> str:
-        mean = f"{self.mean:+.2f}" if signed else f"{self.mean:.2f}"
-        return mean if self.margin is None else f"{mean} ± {self.margin:.2f}"
+from orchestrator.intervals import Figure
 
 
 @dataclass(frozen=True)

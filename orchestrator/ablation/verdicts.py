@@ -3,8 +3,17 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from orchestrator.ablation.sheet import Figure, Line
+from orchestrator.ablation.sheet import Line
 from orchestrator.ablation.tables import Column
+from orchestrator.intervals import Finding
+
+_FINDINGS = {
+    Finding.HIGHER: "helps here",
+    Finding.LOWER: "does not help here, but lowers the score",
+    Finding.UNCLEAR: "cannot be told apart from no change here",
+    Finding.ONE_VALUE: "cannot be judged from one seed",
+    Finding.NO_SPREAD: "cannot be judged, as every seed differs by the very same amount",
+}
 
 
 def verdict(change: str, before: Line, after: Line, columns: Sequence[Column]) -> str:
@@ -14,7 +23,7 @@ def verdict(change: str, before: Line, after: Line, columns: Sequence[Column]) -
         old, new = before.figures.get(column.label), after.figures.get(column.label)
         if old and new:
             gain = new - old
-            findings[_finding(gain)].append(f"{column.label} {gain.text(signed=True)}")
+            findings[_FINDINGS[gain.finding]].append(f"{column.label} {gain.text(signed=True)}")
         else:
             findings["cannot be judged, as a figure is missing"].append(column.label)
     clauses = [f"{finding} ({'; '.join(cases)})" for finding, cases in findings.items()]
@@ -36,16 +45,3 @@ def standing(ours: Line, rival: Line, column: Column) -> str:
         f"{ours.label} is {side} the best published figure listed, {rival.label}'s "
         f"{published.text()} ({column.label} {gain.text(signed=True)})."
     )
-
-
-def _finding(gain: Figure) -> str:
-    if not gain.interval:
-        return "cannot be judged from one seed"
-    low, high = (round(end, 9) for end in gain.interval)  # Equal scores may differ by rounding.
-    if low == high != 0:  # Scores count hits, so few seeds can agree by chance.
-        return "cannot be judged, as every seed differs by the very same amount"
-    if low > 0:
-        return "helps here"
-    if high < 0:
-        return "does not help here, but lowers the score"
-    return "cannot be told apart from no change here"
