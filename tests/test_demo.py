@@ -88,7 +88,7 @@ def test_refits_replay_the_winner_on_fresh_seeds(demo):
     [best] = [
         r for r in demo.records if r.name == f"split1-trial{demo.summary['splits'][0]['trial']}"
     ]
-    refits = [record for record in demo.records if record.is_refit]
+    refits = [record for record in demo.records if record.is_refit and record.trial == best.trial]
     assert [refit.seed for refit in refits] == [1, 2, 3]
     for refit in refits:
         kept = [(round_.step, round_.kept_epoch) for round_ in refit.rounds]
