@@ -25,6 +25,8 @@ def ablate(
     parallel: options.Parallel = None,
     workers: options.Workers = 1,
     gpus_per_worker: options.GpusPerWorker = None,
+    wait_for_workers: options.WaitForWorkers = "15m",
+    hang_timeout: options.HangTimeout = "30m",
     preset: options.Preset = None,
     tracking_uri: options.TrackingUri = None,
 ) -> None:
@@ -34,6 +36,7 @@ def ablate(
         from orchestrator.layout import Resources
         from orchestrator.request import Request
 
+        patience_s = map(options.parse_duration, (wait_for_workers, hang_timeout))
         request = Request(
             sweep=name,
             data=data,
@@ -44,7 +47,7 @@ def ablate(
             seeds=seeds,
             fixed=options.parse_assignments(assignments),
             paper=preset == "paper",
-            resources=Resources(parallel, workers, gpus_per_worker),
+            resources=Resources(parallel, workers, gpus_per_worker, *patience_s),
             tracking_uri=tracking_uri,
         )
         run_ablations(request, tables or [])

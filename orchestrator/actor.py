@@ -1,29 +1,51 @@
 """The orchestrator actor: trials hand it plans, and worker groups pull rounds from it.
 
-It keeps nothing that the run's folder does not hold too, and never imports torch.
+It keeps nothing that the run's folder does not hold too, so Ray can restart it and repeat any call.
+It never imports torch.
 """
 
 import asyncio
+import time
 from collections import defaultdict
+from dataclasses import dataclass
 from typing import Literal
 
-from orchestrator.chain import Chain, Plan
+from orchestrator.chain import Chain, Workplace
 from orchestrator.jobs import Failure, Job, JobQueue, Outcome
 from orchestrator.milestones import Milestone
+from orchestrator.plan import Plan
 from orchestrator.records import ChainRecord
+from orchestrator.retention import Keeper
 from orchestrator.run import Run
 from trainables.rounds import Epoch
 
 POLL_S = 5.0
 
 
+@dataclass
+class GroupState:
+    """A group is up while it has a `device`. A false start is a failure before it was."""
+
+    device: str | None = None
+    idle_since: float | None = None
+    failure: Failure | None = None
+    num_false_starts: int = 0
+    is_dismissed: bool = False
+
+
+@dataclass(frozen=True)
+class Status:
+    groups: dict[int, GroupState]
+    num_jobs: int
+
+
 class Orchestrator:
     def __init__(self, run: Run) -> None:
-        self._run = run
+        self._lock = run.lock_record()
         self._queue = JobQueue()
-        self._locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._workplace = Workplace(run, self._queue, Keeper(run))
         self._chains: dict[str, tuple[Chain, asyncio.Task[ChainRecord]]] = {}
-        self._devices: dict[int, str] = {}
+        self._groups: dict[int, GroupState] = defaultdict(GroupState)
         self._closed = False
 
     # For the search
@@ -31,54 +53,57 @@ class Orchestrator:
     async def advance(self, plan: Plan, index: int) -> Milestone:
         """Run the plan's chain to its milestone of this number."""
         if plan.name not in self._chains:
-            chain = Chain(plan, self._run, self._queue, self._locks)
+            chain = Chain(plan, self._workplace)
             self._chains[plan.name] = chain, asyncio.create_task(chain.run())
         return await self._chains[plan.name][0].gate.advance_to(index)
 
-    async def conclude(self, name: str) -> ChainRecord:
-        """End a chain at the milestone where it stands."""
-        chain, task = self._chains.pop(name)
+    async def conclude(self, plan: Plan, index: int = 0) -> ChainRecord:
+        """End the plan's chain at that milestone. A refit or a table's row has only its end."""
+        await self.advance(plan, index)
+        chain, task = self._chains.pop(plan.name)
         await chain.gate.close()
         return await task
 
-    async def carry_out(self, plan: Plan) -> ChainRecord:
-        """Run a chain that has no milestone before its end: a refit, or a table's row."""
-        await self.advance(plan, 0)
-        return await self.conclude(plan.name)
-
     # For worker groups
 
-    async def greet(self, group: int, device: str) -> None:
-        self._devices[group] = device
-
-    async def next_job(self, group: int) -> Job | Literal["wait", "exit"]:
-        job = None if self._closed else await self._queue.take(group, POLL_S)
-        return "exit" if self._closed else job or "wait"
+    async def next_job(self, group: int, device: str) -> Job | Literal["wait", "exit"]:
+        state = self._groups[group]
+        state.device, state.failure, state.num_false_starts = device, None, 0
+        state.idle_since = state.idle_since or time.time()
+        if self._closed or state.is_dismissed:
+            return "exit"
+        if job := await self._queue.take(group, POLL_S):
+            state.idle_since = None
+        return job or "wait"
 
     async def report(self, group: int, epoch: Epoch) -> bool:
         """Whether the group's round should go on."""
         return not self._closed and await self._queue.report(group, epoch)
 
     async def finish(self, group: int, outcome: Outcome) -> None:
-        if not self._closed:
-            self._queue.finish(group, outcome)
+        self._queue.finish(group, outcome)
 
-    async def abandon(self, group: int, failure: Failure) -> None:
-        """One rank has failed, and its group is about to restart."""
-        self._queue.blame(group, failure)
+    async def group_lost(self, group: int, failure: Failure) -> None:
+        state = self._groups[group]
+        state.num_false_starts += not state.device
+        state.device, state.idle_since, state.failure = None, None, failure
+        self._queue.release(group, failure)
 
     # For the driver
 
-    async def groups_seen(self) -> dict[int, str]:
-        """Each group that has started, with the kind of device that it trains on."""
-        return self._devices
+    async def status(self) -> Status:
+        return Status(dict(self._groups), len(self._queue))
 
-    async def group_lost(self, group: int) -> None:
-        self._queue.release(group)
+    async def dismiss(self, group: int) -> None:
+        """Let a group exit once it has no job."""
+        self._groups[group].is_dismissed = True
+        self._queue.end_poll(group)
 
     async def close(self) -> None:
         """Leave unfinished chains as they are recorded, and let the groups exit."""
         self._closed = True
         for _, task in self._chains.values():
             task.cancel()
-        self._queue.end_polls()
+        for group in self._groups:
+            self._queue.end_poll(group)
+        self._lock.release()

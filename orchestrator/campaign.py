@@ -3,16 +3,18 @@
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from datetime import timedelta
+from functools import partial
 from typing import Any
 
 import ray
 
 from orchestrator.ablation.roster import Roster
-from orchestrator.chain import Plan
 from orchestrator.console import say
 from orchestrator.errors import SweepError
 from orchestrator.estimate import Estimate
-from orchestrator.pool import PLACEMENT_PATIENCE_S, Pool, start_pool
+from orchestrator.plan import Plan
+from orchestrator.pool import Pool, start_pool
 from orchestrator.progress import Progress
 from orchestrator.records import State, winner
 from orchestrator.refit import clear_outdated, pending_refits
@@ -47,6 +49,8 @@ class Campaign(ExitStack):
     def complete_sweep(self) -> None:
         experiment = self._experiment
         studies = [Study(experiment, split, self._run.journal) for split in experiment.splits]
+        for study in studies:
+            study.check_against(self._records.all())
         num_trials = sum(study.num_left for study in studies)
         if not num_trials and not pending_refits(experiment, self._run, self._records.all()):
             say("Training", "nothing is left to do; a larger --trials extends the sweep")
@@ -56,14 +60,14 @@ class Campaign(ExitStack):
             say("Code", "has changed: finished trials keep their scores; --name starts afresh")
         pool = self._start(max(num_trials, experiment.seeds * len(experiment.splits)))
         if num_trials:
-            search(studies, pool, lambda: self._beat(pool), lambda s: self._has_time(pool, s))
+            search(studies, pool, partial(self._beat, pool), partial(self._has_time, pool))
         self._progress.announce(self._records.all())
         self._check_for_shared_fault(studies)
         if num_skipped := sum(study.num_left for study in studies):
             say("Time budget", f"leaves out {num_skipped} trial(s)")
         plans = pending_refits(experiment, self._run, self._records.all())
         clear_outdated(plans, self._run, self._records.all())
-        _carry_out(plans, pool, lambda: self._beat(pool))
+        _carry_out(plans, pool, partial(self._beat, pool))
         self._progress.announce(self._records.all())
 
     def complete_rows(self, roster: Roster) -> None:
@@ -74,14 +78,15 @@ class Campaign(ExitStack):
         say("Rows", f"{num_left} of {len(roster)} chain(s) to run; stored rounds are reused")
         pool, began_at = self._start(0), time.time()
 
-        def beat() -> None:
+        def beat(num_chains_left: int) -> None:
             if self._is_due():
                 records = [r for r in roster.records.all() if r.started_at >= began_at]
                 num_ended = sum(record.state.is_final for record in records)
                 status = [f"chains {num_ended}/{num_left}"]
                 each_s = (time.time() - began_at) / num_ended if num_ended else None
                 left_s = each_s and each_s * (num_left - num_ended)
-                self._progress.show(records, status, pool.check(), left_s)
+                pool.tend(num_chains_left)
+                self._progress.show(records, status, pool.num_up, left_s)
 
         tried: set[str] = set()
         while plans := [plan for plan in roster.pending() if plan.name not in tried]:
@@ -97,9 +102,9 @@ class Campaign(ExitStack):
             self._pool = self.enter_context(start_pool(self._run, resources, num_chains))
             self.enter_context(self._progress)
             say("Workers", str(self._pool.layout))
-            if not self._pool.layout.fits:
-                minutes = PLACEMENT_PATIENCE_S // 60
-                say("", f"the cluster is too small; waiting {minutes} minutes for it to grow")
+            if not self._pool.layout.room:
+                wait = timedelta(seconds=round(resources.wait_for_workers_s))
+                say("", f"the cluster has no room for one; waiting {wait} for it to grow")
         return self._pool
 
     def _check_for_shared_fault(self, studies: list[Study]) -> None:
@@ -116,10 +121,11 @@ class Campaign(ExitStack):
             self._beaten_at = time.monotonic()
         return is_due
 
-    def _beat(self, pool: Pool) -> None:
+    def _beat(self, pool: Pool, num_chains_left: int) -> None:
         if not self._is_due():
             return
-        records, groups_up = self._records.all(), pool.check()
+        pool.tend(num_chains_left)
+        records, groups_up = self._records.all(), pool.num_up
         left_s = None
         if estimate := Estimate.of(self._experiment, records, max(1, groups_up)):
             left_s = estimate.trials_left_s + estimate.refits_left_s
@@ -133,7 +139,7 @@ class Campaign(ExitStack):
         records = self._records.all()
         if not winner(records, split):
             return True
-        estimate = Estimate.of(self._experiment, records, max(1, pool.check()))
+        estimate = Estimate.of(self._experiment, records, max(1, pool.num_up))
         return (
             not estimate or estimate.full_trial_s + estimate.refits_left_s < self._budget_left_s()
         )
@@ -142,12 +148,12 @@ class Campaign(ExitStack):
         return (self._request.time_budget_s or float("inf")) - (time.monotonic() - self._started_at)
 
 
-def _carry_out(plans: list[Plan], pool: Pool, beat: Callable[[], None]) -> None:
+def _carry_out(plans: list[Plan], pool: Pool, beat: Callable[[int], None]) -> None:
     waiting = list(plans)
     running: list[Any] = []
     while waiting or running:
-        while waiting and len(running) < CHAINS_PER_GROUP * pool.layout.groups:
-            running.append(pool.actor.carry_out.remote(waiting.pop(0)))
+        while waiting and len(running) < CHAINS_PER_GROUP * pool.size:
+            running.append(pool.actor.conclude.remote(waiting.pop(0)))
         done, running = ray.wait(running, timeout=BEAT_INTERVAL_S)
         ray.get(done)
-        beat()
+        beat(len(waiting) + len(running))

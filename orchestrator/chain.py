@@ -1,64 +1,43 @@
 """Running one trial or refit: base, annotations, action, ..., as the cycle rule says."""
 
 import asyncio
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass, field
+from weakref import WeakValueDictionary
 
 from orchestrator.cycle_rule import BASE, kept_cycle, next_steps
 from orchestrator.jobs import Assess, Failure, JobQueue, Train
 from orchestrator.milestones import BaseFinished, Ended, Gate, Rung
-from orchestrator.records import ChainRecord, RoundRecord, RowName, State, chain_name
+from orchestrator.plan import Plan
+from orchestrator.records import ChainRecord, RoundRecord, State
+from orchestrator.retention import Keeper
 from orchestrator.run import Run, code_version
 from orchestrator.store import StoredRound, round_key
-from trainables.rounds import Assessment, Epoch, Link, RoundSpec, Score, Setup, Step, Trained
+from trainables.files import stamps
+from trainables.rounds import Assessment, Epoch, Link, RoundResult, RoundSpec, Score, Step, Trained
 from trainables.settings import ACTION
 
 
 @dataclass(frozen=True)
-class Plan:
-    """A trial waits at its `rungs`. A refit stops each round where the trial's was best.
+class Workplace:
+    """What a run's chains share. With a lock for each key, no two train the same round."""
 
-    A table's `row` varies the trial. A plan with `members` fuses their base models: seed 0 fits
-    the `weights`, and refits are given them.
-    """
-
-    setup: Setup
-    split: int
-    trial: int
-    rungs: tuple[int, ...] = ()
-    stop_epochs: Mapping[Step, int] = field(default_factory=dict)
-    predictions: Path | None = None
-    row: RowName | None = None
-    members: tuple["Plan", ...] = ()
-    weights: tuple[float, ...] = ()
-
-    @property
-    def is_trial(self) -> bool:
-        return not self.setup.refit and not self.row
-
-    def replaying(self, chooser: ChainRecord) -> "Plan":
-        """This refit, with the cycles and epochs that `chooser` kept."""
-        settings = self.setup.settings.updated({"cycles": chooser.best_cycle})
-        kept = {r.step: r.kept_epoch for r in chooser.kept_rounds if r.kept_epoch is not None}
-        return replace(self, setup=replace(self.setup, settings=settings), stop_epochs=kept)
-
-    @property
-    def name(self) -> str:
-        return chain_name(self.split, self.trial, self.setup.seed, self.row)
+    run: Run
+    queue: JobQueue
+    keeper: Keeper
+    locks: WeakValueDictionary[str, asyncio.Lock] = field(default_factory=WeakValueDictionary)
 
 
 class Chain:
-    """`locks` has one lock for each round key, so that two chains never train the same round."""
+    """Running a chain again passes through the same milestones, and trains only what is missing."""
 
-    def __init__(
-        self, plan: Plan, run: Run, queue: JobQueue, locks: Mapping[str, asyncio.Lock]
-    ) -> None:
+    def __init__(self, plan: Plan, workplace: Workplace) -> None:
         self.gate = Gate()
-        self._plan, self._run, self._queue, self._locks = plan, run, queue, locks
-        self._records = run.open_records(of_rows=plan.row is not None)
+        self._plan, self._workplace, self._store = plan, workplace, workplace.run.store
+        self._records = workplace.run.open_records(of_rows=plan.row is not None)
         self._links: list[Link] = []
         self._scores: list[Score] = []
+        self._rungs_ahead = set(plan.rungs)
+        self._rounds_before: list[RoundRecord] = []
         first, *others = (p.setup.settings.model_dump(mode="json") for p in plan.members or [plan])
         self._record = ChainRecord(
             split=plan.split,
@@ -68,15 +47,19 @@ class Chain:
             settings={k: v for k, v in first.items() if all(other[k] == v for other in others)},
             code_version=code_version(),
         )
-        before = self._records.get(plan.name) or self._record
-        self._trained_before = {round_.key for round_ in before.rounds if not round_.reused}
 
     async def run(self) -> ChainRecord:
         """Raises only if the record or the store fails, which is no fault of the trial's."""
         try:
+            if before := self._records.get(self._plan.name):
+                if before.is_trial and before.state.is_final:  # The search has yet to hear of it.
+                    return before
+                self._rounds_before = before.rounds
             state = await (self._fuse() if self._plan.members else self._run_alone())
             self._record.end(state)
-            self._records.write(self._record)
+            self._rounds_before = []
+            self._write()
+            self._workplace.keeper.tidy()
             return self._record
         finally:
             await self.gate.reach(Ended())
@@ -93,7 +76,7 @@ class Chain:
         self._record.score = None  # It would be one member's.
         if any(round_.state != State.COMPLETE for round_ in rounds):
             return State.FAILED
-        links = [self._run.store.link(BASE, round_.key) for round_ in rounds]
+        links = [self._store.link(BASE, round_.key) for round_ in rounds]
         pairs = zip(members, links, strict=True)
         return await self._assess([Trained(member.setup, (link,)) for member, link in pairs])
 
@@ -108,35 +91,40 @@ class Chain:
             for round_ in rounds:
                 if round_.state != State.COMPLETE:
                     return round_.state
-            self._links += [self._run.store.link(round_.step, round_.key) for round_ in rounds]
+            self._links += [self._store.link(round_.step, round_.key) for round_ in rounds]
         refit = self._plan.setup.refit
         self._record.best_cycle = settings.cycles if refit else kept_cycle(self._scores, settings)
         return State.COMPLETE
 
     async def _run_round(self, plan: Plan, step: Step) -> RoundRecord:
         spec = RoundSpec(plan.setup, step, tuple(self._links), plan.stop_epochs.get(step))
-        round_ = RoundRecord(step=step, key=round_key(spec))
+        key = round_key(spec)
+        before = next((round_ for round_ in self._rounds_before if round_.key == key), None)
+        round_ = RoundRecord(step=step, key=key, epochs=before.epochs if before else [])
         self._record.rounds.append(round_)
-        self._records.write(self._record)
+        self._write()
 
-        async with self._locks[round_.key]:
-            if stored := self._run.store.get(round_.key):
-                round_.reused = round_.key not in self._trained_before
+        async with self._workplace.locks.setdefault(key, asyncio.Lock()):
+            if stored := await asyncio.to_thread(self._store.get, key):
+                round_.reused = not before or before.reused
                 await self._replay(round_, stored)
             else:
                 await self._train(round_, spec)
-        if round_.state == State.RUNNING and (stored := self._run.store.get(round_.key)):
-            self._complete(round_, stored)
-        self._records.write(self._record)
+        if round_.state == State.RUNNING:
+            self._complete(round_, (await asyncio.to_thread(self._store.require, key)).result)
+        self._write()
         return round_
 
     async def _train(self, round_: RoundRecord, spec: RoundSpec) -> None:
         async def on_epoch(epoch: Epoch) -> bool:
             self._add_epoch(round_, epoch)
-            self._records.write(self._record)
+            self._write()
             return await self._may_go_on(round_)
 
-        outcome = await self._queue.run(Train(spec, round_.key), on_epoch)
+        def progress() -> object:
+            return stamps(self._store.checkpoints(round_.key).glob("[!.]*"))
+
+        outcome = await self._workplace.queue.run(Train(spec, round_.key), on_epoch, progress)
         if isinstance(outcome, Failure):
             self._note(outcome, str(round_.step))
             round_.end(State.FAILED)
@@ -149,24 +137,26 @@ class Chain:
                 return
 
     def _add_epoch(self, round_: RoundRecord, epoch: Epoch) -> None:
-        # A round whose workers died starts again, and repeats its numbers.
+        # A round that continues from a checkpoint announces its epochs again.
         round_.epochs = [*(e for e in round_.epochs if e.number < epoch.number), epoch]
         round_.score = max((e.score for e in round_.epochs if e.score is not None), default=None)
         if round_.step == BASE:
             self._record.score = round_.score
 
     async def _may_go_on(self, round_: RoundRecord) -> bool:
+        if round_.state == State.PRUNED:  # Its workers died before they heard.
+            return False
         epoch = round_.epochs[-1].number
-        if round_.step != BASE or epoch not in self._plan.rungs or round_.score is None:
+        if round_.step != BASE or epoch not in self._rungs_ahead or round_.score is None:
             return True
+        self._rungs_ahead.remove(epoch)
         if await self.gate.reach(Rung(epoch, round_.score)):
             return True
         self._record.reason = f"behind other trials at epoch {epoch}"
         round_.end(State.PRUNED)
         return False
 
-    def _complete(self, round_: RoundRecord, stored: StoredRound) -> None:
-        result = stored.result
+    def _complete(self, round_: RoundRecord, result: RoundResult) -> None:
         round_.kept_epoch, round_.diagnostics = result.kept_epoch, result.diagnostics
         round_.end(State.COMPLETE)
         if result.score and round_.step.module == ACTION:
@@ -176,7 +166,7 @@ class Chain:
 
     async def _assess(self, chains: list[Trained]) -> State:
         job = Assess(tuple(chains), self._plan.weights, self._plan.predictions)
-        outcome = await self._queue.run(job)
+        outcome = await self._workplace.queue.run(job)
         if isinstance(outcome, Failure):
             self._note(outcome, "prediction")
             return State.FAILED
@@ -185,5 +175,15 @@ class Chain:
         return State.COMPLETE
 
     def _note(self, failure: Failure, where: str) -> None:
+        if failure.fatal:
+            raise failure.fatal
         self._record.reason = f"{where}: {failure.reason}"
         self._record.traceback = failure.traceback
+
+    def _write(self) -> None:
+        """Rounds from before an interruption stay listed, so that they stay on disk."""
+        reached = {round_.step for round_ in self._record.rounds}
+        ahead = [round_ for round_ in self._rounds_before if round_.step not in reached]
+        record = self._record.model_copy(update={"rounds": [*self._record.rounds, *ahead]})
+        self._workplace.keeper.note(record)
+        self._records.write(record)

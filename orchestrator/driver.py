@@ -5,8 +5,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from pydantic import ValidationError
-
 from orchestrator.ablation.choice import Choice, choose, find_tables
 from orchestrator.ablation.roster import Roster
 from orchestrator.announcements import describe_experiment, describe_result
@@ -15,6 +13,7 @@ from orchestrator.home import Home
 from orchestrator.records import State
 from orchestrator.report.delivery import deliver_report
 from orchestrator.request import Experiment, Request, resolve
+from orchestrator.retention import Keeper, stored_summary
 from orchestrator.run import Run, keep_or_replace
 from orchestrator.runtime import configure_process
 from orchestrator.space import load_sweep
@@ -81,9 +80,7 @@ class _Session:
 
     def finished_sweep(self) -> Summary | None:
         """The stored summary, unless the request asks for more trials than it covers."""
-        try:
-            summary = Summary.model_validate_json(self.run.summary.read_bytes())
-        except (FileNotFoundError, ValidationError):  # The record gives it again.
+        if not (summary := stored_summary(self.run)):
             return None
         wanted = self.experiment.trials * len(self.experiment.splits) if self.request.trials else 0
         assessed = {record.name for record in self.run.open_records().all() if record.assessment}
@@ -109,15 +106,17 @@ def _open(request: Request, table_names: Sequence[str] | None) -> Iterator[_Sess
 
     with run.claim(experiment, keep_command=table_names is not None) as definition:
         describe_experiment(experiment)
-        run.interrupt_running()
         mirror = Mirror(destination, run, definition, experiment)
         session, state = _Session(request, experiment, choices, run, mirror), State.INTERRUPTED
         try:
             yield session
+            Keeper(run).tidy()
         except Exception:
             state = State.FAILED
             raise
         finally:
-            run.interrupt_running()
-            mirror.close(State.COMPLETE if session.has_summary else state)
+            try:
+                run.settle()
+            finally:
+                mirror.close(State.COMPLETE if session.has_summary else state)
     mirror.say_where()

@@ -1,14 +1,32 @@
 """The failures of a sweep as a whole."""
 
+import errno
+import os
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from trainables.errors import InputError
+
+_DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EIO, errno.ESTALE)
 
 
 class SweepError(Exception):
     """The input was fine, but the sweep has no result. The message says why."""
 
 
-def damaged(path: Path) -> InputError:
+def damaged(path: Path, error: Exception | None = None) -> InputError:
     """For a part of a run's record, which cannot be computed again."""
+    if isinstance(error, ValidationError) and error.errors()[0]["loc"] == ("format",):
+        return InputError(f"{path} has another release's format. Upgrade cyclesweep to open it.")
     return InputError(f"{path} is damaged. Restore it, or start another run with --name.")
+
+
+def disk_fault(error: BaseException) -> str | None:
+    """What to tell the user, if the disk is to blame and no trial is."""
+    if not isinstance(error, OSError) or error.errno not in _DISK_FAULTS:
+        return None
+    return (
+        f"The disk failed at {error.filename or 'a file of the run'}: {os.strerror(error.errno)}. "
+        "Nothing is lost. Make room or repair it, and the same command continues."
+    )

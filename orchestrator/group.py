@@ -1,45 +1,69 @@
-"""One resident worker group: a single `TorchTrainer.fit()` that lasts as long as the sweep."""
+"""One resident worker group: a single `fit()` of Ray Train that lasts as long as there is work.
+
+Only the workers import torch. The driver imports this module and needs no Ray Train either.
+"""
 
 import os
+from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from orchestrator.layout import Layout
+from orchestrator.shared_home import Probe
 from orchestrator.store import RoundStore
 
-MAX_RESTARTS = 20
+
+@dataclass(frozen=True)
+class Posting:
+    """All that a group's workers know when they start."""
+
+    group: int
+    actor: Any
+    layout: Layout
+    store: RoundStore
+    probe: Probe
+    hang_timeout_s: float
+
+    def stacks_file(self, rank: int) -> Path:
+        """Where a worker that hangs leaves its threads' stacks."""
+        return self.probe.folder / f"group{self.group}-rank{rank}.txt"
 
 
 class GroupHost:
     """An actor, because `fit()` cannot be cancelled and never returns if it is not placed."""
 
-    def run(self, group: int, actor: Any, layout: Layout, store: RoundStore, scratch: Path) -> None:
-        # Imported here because the driver, which only schedules this actor, never needs torch.
+    def run(self, posting: Posting) -> None:
         from ray.train import FailureConfig, RunConfig, ScalingConfig
-        from ray.train.torch import TorchTrainer
+        from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 
-        from orchestrator.rendezvous import DeferredTorchConfig
-        from orchestrator.worker import serve
+        from orchestrator.supervision import Coroner, GpuSharing
 
-        # Nothing here acts on notice of pre-emption, and the watcher is another process.
-        os.environ["RAY_TRAIN_ENABLE_PREEMPTION_WATCHER"] = "0"
-        TorchTrainer(
-            serve,
-            train_loop_config={
-                "actor": actor,
-                "group": group,
-                "store": store,
-                "threads": max(1, int(layout.cpus_per_worker)),
-            },
-            torch_config=DeferredTorchConfig(),
-            scaling_config=ScalingConfig(
-                num_workers=layout.workers,
-                use_gpu=layout.gpus_per_worker > 0,
-                resources_per_worker={"CPU": layout.cpus_per_worker, "GPU": layout.gpus_per_worker},
-            ),
-            run_config=RunConfig(
-                name=f"group{group}",
-                storage_path=str(scratch),
-                failure_config=FailureConfig(max_failures=MAX_RESTARTS),
-            ),
-        ).fit()
+        os.environ.update(
+            RAY_TRAIN_ENABLE_PREEMPTION_WATCHER="0",  # Another process; checkpoints need no notice.
+            RAY_TRAIN_HEALTH_CHECK_INTERVAL_S="1",
+        )
+        layout = posting.layout
+        with TemporaryDirectory(prefix="cyclesweep-") as scratch:
+            DataParallelTrainer(
+                _serve,
+                train_loop_config={"posting": posting},
+                backend_config=GpuSharing(),
+                scaling_config=ScalingConfig(
+                    num_workers=layout.workers,
+                    use_gpu=layout.gpus_per_worker > 0,
+                    resources_per_worker=layout.worker_resources,
+                ),
+                run_config=RunConfig(
+                    name=f"group{posting.group}",
+                    storage_path=scratch,
+                    failure_config=FailureConfig(max_failures=-1),
+                    callbacks=[Coroner(posting)],  # type: ignore[list-item]
+                ),
+            ).fit()
+
+
+def _serve(config: dict[str, Posting]) -> None:
+    from orchestrator.worker import serve
+
+    serve(config["posting"])

@@ -2,12 +2,15 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from traceback import format_exception
+from typing import Self
 
-from trainables.rounds import Assessment, Epoch, RoundSpec, Trained
+from orchestrator.errors import SweepError, disk_fault
+from trainables.rounds import Assessment, Epoch, Link, RoundSpec, Trained
 
-MAX_ATTEMPTS = 3
+MAX_ATTEMPTS = 3  # In a row, without progress. Pre-emption alone never fails a job that advances.
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,10 @@ class Train:
 
     spec: RoundSpec
     key: str
+
+    @property
+    def inputs(self) -> tuple[Link, ...]:
+        return self.spec.earlier
 
 
 @dataclass(frozen=True)
@@ -26,43 +33,65 @@ class Assess:
     weights: tuple[float, ...]
     folder: Path | None
 
+    @property
+    def inputs(self) -> tuple[Link, ...]:
+        return tuple(link for chain in self.chains for link in chain.links)
+
 
 @dataclass(frozen=True)
 class Failure:
+    """With a `fatal` error, such as a full disk, the sweep stops and no trial is blamed."""
+
     reason: str
     traceback: str | None = None
+    fatal: Exception | None = None
+
+    @classmethod
+    def of(cls, error: Exception) -> Self:
+        fault = disk_fault(error)
+        fatal = SweepError(fault) if fault else error if isinstance(error, SweepError) else None
+        reason = f"{type(error).__name__}: {error}".removesuffix(": ")
+        return cls(reason, "".join(format_exception(error)), fatal)
 
 
 Job = Train | Assess
 Outcome = Assessment | Failure | None
 Listener = Callable[[Epoch], Awaitable[bool]]
+Progress = Callable[[], object]
+"""Gives something that changes whenever a job has saved work."""
 
 
 @dataclass
 class _Ticket:
     job: Job
     on_epoch: Listener | None
+    progress: Progress
+    progress_before: object
     outcome: asyncio.Future[Outcome] = field(default_factory=asyncio.Future)
-    attempts: int = 0
-    first_failure: Failure | None = None
+    num_fruitless: int = 0
 
 
 class JobQueue:
-    """Each group holds at most one job."""
+    """Each group holds at most one job. After a restart of the actor, none holds any."""
 
     def __init__(self) -> None:
         self._waiting: asyncio.Queue[_Ticket] = asyncio.Queue()
         self._held: dict[int, _Ticket] = {}
         self._polls: dict[int, asyncio.Task[_Ticket]] = {}
 
-    async def run(self, job: Job, on_epoch: Listener | None = None) -> Outcome:
-        ticket = _Ticket(job, on_epoch)
+    def __len__(self) -> int:
+        return self._waiting.qsize() + len(self._held)
+
+    async def run(
+        self, job: Job, on_epoch: Listener | None = None, progress: Progress = lambda: None
+    ) -> Outcome:
+        ticket = _Ticket(job, on_epoch, progress, progress())
         self._waiting.put_nowait(ticket)
         return await asyncio.shield(ticket.outcome)
 
     async def take(self, group: int, timeout_s: float) -> Job | None:
         """The next job, or None after a while. A group that still holds a job has restarted."""
-        self.release(group)
+        self.release(group, Failure("its workers were restarted"))
         poll = self._polls[group] = asyncio.create_task(self._next_for(group))
         await asyncio.wait([poll], timeout=timeout_s)
         if poll.done() and not poll.cancelled():
@@ -71,33 +100,30 @@ class JobQueue:
         return None
 
     async def report(self, group: int, epoch: Epoch) -> bool:
-        on_epoch = self._held[group].on_epoch
-        return on_epoch is None or await on_epoch(epoch)
+        ticket = self._held.get(group)
+        return bool(ticket and (not ticket.on_epoch or await ticket.on_epoch(epoch)))
 
     def finish(self, group: int, outcome: Outcome) -> None:
-        self._held.pop(group).outcome.set_result(outcome)
-
-    def blame(self, group: int, failure: Failure) -> None:
-        """Note an error that may be the job's own, or only the echo of another rank's death."""
-        if ticket := self._held.get(group):
-            ticket.first_failure = ticket.first_failure or failure
-
-    def release(self, group: int) -> None:
-        """Take back whatever a dead group held or was waiting for."""
-        if group in self._polls:
-            self._polls[group].cancel()
         if ticket := self._held.pop(group, None):
-            if ticket.attempts < MAX_ATTEMPTS:
-                self._waiting.put_nowait(ticket)
-            else:
-                reason = f"its workers died {MAX_ATTEMPTS} times, perhaps for lack of memory"
-                ticket.outcome.set_result(ticket.first_failure or Failure(reason))
+            ticket.outcome.set_result(outcome)
 
-    def end_polls(self) -> None:
-        for poll in self._polls.values():
-            poll.cancel()
+    def release(self, group: int, failure: Failure) -> None:
+        """Take back whatever a dead group held or was waiting for."""
+        self.end_poll(group)
+        if not (ticket := self._held.pop(group, None)):
+            return
+        before, ticket.progress_before = ticket.progress_before, ticket.progress()
+        ticket.num_fruitless = ticket.num_fruitless + 1 if before == ticket.progress_before else 0
+        if ticket.num_fruitless < MAX_ATTEMPTS and not failure.fatal:
+            self._waiting.put_nowait(ticket)
+        else:
+            reason = f"{failure.reason} ({MAX_ATTEMPTS} times in a row)"
+            ticket.outcome.set_result(replace(failure, reason=reason))
+
+    def end_poll(self, group: int) -> None:
+        if group in self._polls:
+            self._polls.pop(group).cancel()
 
     async def _next_for(self, group: int) -> _Ticket:
         ticket = self._held[group] = await self._waiting.get()
-        ticket.attempts += 1
         return ticket

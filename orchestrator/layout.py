@@ -17,6 +17,8 @@ class Resources:
     parallel: int | None = None
     workers: int = 1
     gpus_per_worker: float | None = None
+    wait_for_workers_s: float = 900
+    hang_timeout_s: float = 1800
 
     def __post_init__(self) -> None:
         gpus = self.gpus_per_worker or 0
@@ -40,13 +42,17 @@ class Node:
 
 @dataclass(frozen=True)
 class Layout:
-    """`fits` says whether today's nodes can hold at least one of the groups."""
+    """`room` is how many such groups today's nodes can hold."""
 
     groups: int
     workers: int
     cpus_per_worker: float
     gpus_per_worker: float
-    fits: bool
+    room: int
+
+    @property
+    def worker_resources(self) -> dict[str, float]:
+        return {"CPU": self.cpus_per_worker, "GPU": self.gpus_per_worker}
 
     def __str__(self) -> str:
         gpus = f" and {self.gpus_per_worker:g} GPU" if self.gpus_per_worker else ""
@@ -75,4 +81,4 @@ def plan_layout(wanted: Resources, nodes: Sequence[Node], num_chains: int) -> La
     groups = wanted.parallel or max(1, min(possible if gpus else comfortable, num_chains))
     placed_workers = min(groups, possible) * wanted.workers
     cpus = next(share for share in shares if places(share) >= placed_workers) if possible else 1
-    return Layout(groups, wanted.workers, cpus, gpus, fits=possible > 0)
+    return Layout(groups, wanted.workers, cpus, gpus, room=places(cpus) // wanted.workers)

@@ -47,12 +47,14 @@ class Gate:
             return self._num_passed > index
 
     async def advance_to(self, index: int) -> Milestone:
-        """The search's side: let the chain run to its milestone of this number."""
+        """The search's side: let the chain run to its milestone of this number, or its end."""
         async with self._changed:
             self._num_passed = max(self._num_passed, index)
             self._changed.notify_all()
-            await self._changed.wait_for(lambda: len(self._milestones) > index)
-            return self._milestones[index]
+            await self._changed.wait_for(
+                lambda: len(self._milestones) > index or Ended() in self._milestones
+            )
+            return self._milestones[: index + 1][-1]
 
     async def close(self) -> None:
         """Refuse every milestone that has not been passed."""

@@ -1,6 +1,7 @@
 """What the commands share: options, their parsers, and the meaning of the exit status."""
 
 import re
+import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from orchestrator.errors import SweepError
+from orchestrator.errors import SweepError, disk_fault
 from trainables.errors import InputError
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The sweep: a module of search_spaces.")]
@@ -34,6 +35,12 @@ Parallel = Annotated[
 Workers = Annotated[int, typer.Option(min=1, help="Data-parallel workers in each group.")]
 GpusPerWorker = Annotated[
     float | None, typer.Option(help="0, a fraction or 1. Default: 1 if there are GPUs.")
+]
+WaitForWorkers = Annotated[
+    str, typer.Option(metavar="15m", help="Stop if the cluster has no room for this long.")
+]
+HangTimeout = Annotated[
+    str, typer.Option(metavar="30m", help="Restart a worker that takes this long for a batch.")
 ]
 Preset = Annotated[
     Literal["paper"] | None, typer.Option(help="Train the paper's model, with no search.")
@@ -72,11 +79,16 @@ def parse_duration(text: str) -> float:
 @contextmanager
 def exit_status() -> Iterator[None]:
     """2 for bad input and 1 for a sweep without a result, each with one message."""
+    handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         yield
-    except (InputError, SweepError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+    except (InputError, SweepError, OSError) as error:
+        if not (message := disk_fault(error) if isinstance(error, OSError) else error):
+            raise
+        print(f"Error: {message}", file=sys.stderr)
         raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, SystemExit):  # Once Ray has started, SIGTERM raises the second.
         print("Stopped. The same command continues from here.", file=sys.stderr)
         raise typer.Exit(1) from None
+    finally:
+        signal.signal(signal.SIGTERM, handler)

@@ -1,6 +1,8 @@
 """One JSON file for each chain. Progress, the summary, tables and MLflow all derive from them."""
 
+import os
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -89,6 +91,10 @@ class ChainRecord(Record):
         return f"{self.row.label} (split {self.split}, seed {self.seed})" if self.row else self.name
 
     @property
+    def is_trial(self) -> bool:
+        return not self.is_refit and not self.row
+
+    @property
     def is_refit(self) -> bool:
         return self.seed > 0
 
@@ -119,14 +125,15 @@ class Records:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._cache: dict[Path, tuple[tuple[int, int, int], ChainRecord]] = {}
+        self._cache: dict[str, tuple[tuple[int, int, int], ChainRecord]] = {}
 
     def get(self, name: str) -> ChainRecord | None:
         path = self._folder / f"{name}.json"
-        return self._read(path) if path.exists() else None
+        return self._read(str(path)) if path.exists() else None
 
     def all(self) -> list[ChainRecord]:
-        records = map(self._read, self._folder.glob("*.json"))
+        names = os.listdir(self._folder) if self._folder.exists() else []  # noqa: PTH208
+        records = (self._read(f"{self._folder}/{n}") for n in names if n.endswith(".json"))
         return sorted(records, key=lambda record: (record.split, record.trial, record.seed))
 
     def breakdown(self, name: str) -> Breakdown | None:
@@ -154,21 +161,27 @@ class Records:
     def _breakdown_file(self, name: str) -> Path:
         return self._folder / "breakdowns" / f"{name}.json"
 
-    def _read(self, path: Path) -> ChainRecord:
-        stat = path.stat()
+    def _read(self, path: str) -> ChainRecord:
+        """It takes text, as making a thousand `Path`s costs more than looking at their files."""
+        stat = os.stat(path)  # noqa: PTH116
         version = (stat.st_ino, stat.st_mtime_ns, stat.st_size)
         if path not in self._cache or self._cache[path][0] != version:
             try:
-                self._cache[path] = version, ChainRecord.model_validate_json(path.read_bytes())
-            except ValidationError:
-                raise damaged(path) from None
+                record = ChainRecord.model_validate_json(Path(path).read_bytes())
+            except ValidationError as error:
+                raise damaged(Path(path), error) from None
+            self._cache[path] = version, record
         return self._cache[path][1]
 
 
+def ranked(records: Iterable[ChainRecord]) -> list[ChainRecord]:
+    """The complete trials, from the best validation score, and the earlier one first on a tie."""
+    complete = (record for record in records if record.is_trial and record.state == State.COMPLETE)
+    return sorted(complete, key=lambda record: (record.score, -record.trial), reverse=True)
+
+
 def winner(records: list[ChainRecord], split: int) -> ChainRecord | None:
-    """The complete trial with the best validation score, and the earlier one on a tie."""
-    complete = [r for r in records if (r.split, r.seed, r.state) == (split, 0, State.COMPLETE)]
-    return max(complete, key=lambda record: (record.score, -record.trial), default=None)
+    return next(iter(ranked(record for record in records if record.split == split)), None)
 
 
 def default_trial(records: list[ChainRecord], split: int) -> ChainRecord | None:

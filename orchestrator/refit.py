@@ -6,7 +6,7 @@ Only these refits ever meet test data.
 import shutil
 from pathlib import Path
 
-from orchestrator.chain import Plan
+from orchestrator.plan import Plan
 from orchestrator.records import ChainRecord, State, default_trial, refits_of, winner
 from orchestrator.request import Experiment
 from orchestrator.run import Run, code_version

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 from uuid import uuid4
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 from pydantic import BaseModel, Field, ValidationError
 
 from orchestrator import __version__
@@ -17,8 +17,10 @@ from orchestrator.request import Experiment
 from orchestrator.space import LogUniform, WholeNumbers
 from orchestrator.store import RoundStore
 from trainables.errors import InputError
-from trainables.files import draft_folder, remove_drafts, replace_text, source_digest
+from trainables.files import remove_drafts, replace_bytes, replace_text, source_digest
 from trainables.settings import as_text
+
+RECORD_PATIENCE_S = 90
 
 
 def code_version() -> str:
@@ -28,9 +30,7 @@ def code_version() -> str:
 def keep_or_replace(path: Path, content: bytes) -> None:
     """Write a result in one step. An unchanged one keeps its time stamp, which MLflow is told."""
     if not path.exists() or path.read_bytes() != content:
-        with draft_folder(path.parent) as draft:
-            (draft / path.name).write_bytes(content)
-            (draft / path.name).replace(path)
+        replace_bytes(path, content)
 
 
 class Range(BaseModel):
@@ -103,16 +103,37 @@ class Run:
             return Definition.model_validate_json(path.read_bytes())
         except (FileNotFoundError, NotADirectoryError):
             return None
-        except ValidationError:
-            raise damaged(path) from None
+        except ValidationError as error:
+            raise damaged(path, error) from None
 
     def open_records(self, *, of_rows: bool = False) -> Records:
         """The chains of tables' rows are kept apart, so that none can become a sweep's winner."""
         return Records(self.folder / "chains" / "rows" if of_rows else self.folder / "chains")
 
-    def interrupt_running(self) -> None:
-        for of_rows in (False, True):
-            self.open_records(of_rows=of_rows).interrupt_running()
+    def lock_record(self) -> BaseFileLock:
+        """Become the one writer of the chains. An actor may outlive its driver by a moment."""
+        lock = FileLock(self.folder / ".record.lock", thread_local=False)
+        try:
+            lock.acquire(timeout=RECORD_PATIENCE_S)
+        except Timeout:
+            raise InputError(
+                f"The orchestrator of an earlier command still writes to {self.name!r}. "
+                "Stop that command's Ray, or use another --name."
+            ) from None
+        return lock
+
+    def settle(self) -> None:
+        """Once no actor is at work: mark its chains as interrupted, and remove what it left."""
+        lock = self.lock_record()
+        try:
+            outputs = [*self.folder.glob("chains/**/"), *self.folder.glob("predictions/*")]
+            outputs += [*self.store.folder.glob("*/"), *self.ablations.glob("**/")]
+            for parent in (self.folder, self.store.folder, *outputs):
+                remove_drafts(parent)
+            for of_rows in (False, True):
+                self.open_records(of_rows=of_rows).interrupt_running()
+        finally:
+            lock.release()
 
     def predictions(self, split: int, seed: int) -> Path:
         return self.folder / "predictions" / f"split{split}" / f"seed{seed}"
@@ -128,10 +149,9 @@ class Run:
                 f"Another process is running {self.name!r}. Wait for it, or use another --name."
             ) from None
         try:
-            outputs = [*self.folder.glob("predictions/*"), *self.ablations.glob("**/")]
-            for parent in (self.folder, self.store.folder, *outputs):
-                remove_drafts(parent)
-            yield self._define(_definition_of(experiment), keep_command)
+            definition = self._define(_definition_of(experiment), keep_command)
+            self.settle()
+            yield definition
         finally:
             lock.release()
 

@@ -9,9 +9,9 @@ from optuna.storages import JournalStorage
 from optuna.storages.journal import JournalFileBackend
 from optuna.trial import Trial, TrialState
 
-from orchestrator.chain import Plan
 from orchestrator.errors import damaged
 from orchestrator.milestones import BaseFinished, Rung
+from orchestrator.plan import Plan
 from orchestrator.records import DEFAULT_TRIAL, ChainRecord, State
 from orchestrator.request import Experiment
 from orchestrator.space import LogUniform, Uniform, WholeNumbers
@@ -30,7 +30,7 @@ def rungs_of(epochs: int) -> tuple[int, ...]:
 class Study:
     def __init__(self, experiment: Experiment, split: int, journal: Path) -> None:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
-        self.split, self._experiment = split, experiment
+        self.split, self._experiment, self._journal = split, experiment, journal
         self._rungs = rungs_of(experiment.defaults.base_epochs)
         storage = _open_journal(journal)
         self._study = optuna.create_study(
@@ -61,15 +61,12 @@ class Study:
 
     def propose(self) -> Plan:
         """A trial that an earlier driver left unfinished, or else a new one."""
-        if self._interrupted:
-            trial = self._interrupted.pop(0)
-        else:
-            # Seeded for each trial, or a continued study would draw its first settings again.
-            self._study.sampler = optuna.samplers.TPESampler(
-                n_startup_trials=NUM_RANDOM_TRIALS,
-                seed=(self.split * 1_000_003 + self._num_begun()) % 2**32,
-            )
-            trial = self._study.ask()
+        number = self._interrupted[0].number if self._interrupted else self._num_begun()
+        # Seeded for each trial, or a continued study would draw its first settings again.
+        self._study.sampler = optuna.samplers.TPESampler(
+            n_startup_trials=NUM_RANDOM_TRIALS, seed=(self.split * 1_000_003 + number) % 2**32
+        )
+        trial = self._interrupted.pop(0) if self._interrupted else self._study.ask()
         self._live[trial.number] = trial
         ranges = self._experiment.ranges.items()
         params = {name: _suggest(trial, name, values) for name, values in ranges}
@@ -78,16 +75,19 @@ class Study:
         return Plan(setup, self.split, trial.number, self._rungs)
 
     def lets_pass(self, number: int, milestone: Rung | BaseFinished) -> bool:
+        """A trial that comes to a milestone again, after a failure, gets the same verdict."""
         trial = self._live[number]
-        if isinstance(milestone, Rung):
-            if milestone.epoch not in self._trials()[number].intermediate_values:
-                trial.report(milestone.score, milestone.epoch)
-            promising = not trial.should_prune()
-        else:
-            trial.set_user_attr("base_score", milestone.score)
-            scores = [t.user_attrs.get("base_score") for t in self._trials()]
-            promising = milestone.score >= statistics.median(s for s in scores if s is not None)
-        return promising or number == DEFAULT_TRIAL
+        name = f"passes_epoch_{milestone.epoch}" if isinstance(milestone, Rung) else "has_cycles"
+        if name not in trial.user_attrs:
+            promising = self._is_promising(trial, milestone)
+            trial.set_user_attr(name, promising or number == DEFAULT_TRIAL)
+        return bool(trial.user_attrs[name])
+
+    def check_against(self, records: list[ChainRecord]) -> None:
+        """A journal that has lost trials would propose them again, over their records."""
+        numbers = [record.trial for record in records if record.split == self.split]
+        if max(numbers, default=-1) >= self._num_begun():
+            raise damaged(self._journal)
 
     def tell(self, record: ChainRecord) -> None:
         trial = self._live.pop(record.trial)
@@ -102,6 +102,15 @@ class Study:
             state = TrialState.PRUNED if record.state == State.PRUNED else TrialState.FAIL
             self._study.tell(trial, state=state)
 
+    def _is_promising(self, trial: Trial, milestone: Rung | BaseFinished) -> bool:
+        if isinstance(milestone, Rung):
+            if milestone.epoch not in self._trials()[trial.number].intermediate_values:
+                trial.report(milestone.score, milestone.epoch)
+            return not trial.should_prune()
+        trial.set_user_attr("base_score", milestone.score)
+        scores = [t.user_attrs.get("base_score") for t in self._trials()]
+        return bool(milestone.score >= statistics.median(s for s in scores if s is not None))
+
     def _num_begun(self) -> int:
         return len(self._trials()) - len(self._trials(TrialState.WAITING))
 
@@ -110,6 +119,7 @@ class Study:
 
 
 def _open_journal(path: Path) -> JournalStorage:
+    path.with_name(f"{path.name}.lock").unlink(missing_ok=True)  # Left by a killed driver.
     if path.exists():  # Optuna would append to a line that a crash left unfinished.
         os.truncate(path, path.read_bytes().rfind(b"\n") + 1)
     try:

@@ -22,6 +22,8 @@ def sweep(
     parallel: options.Parallel = None,
     workers: options.Workers = 1,
     gpus_per_worker: options.GpusPerWorker = None,
+    wait_for_workers: options.WaitForWorkers = "15m",
+    hang_timeout: options.HangTimeout = "30m",
     preset: options.Preset = None,
     tracking_uri: options.TrackingUri = None,
 ) -> None:
@@ -31,6 +33,7 @@ def sweep(
         from orchestrator.layout import Resources
         from orchestrator.request import Request
 
+        patience_s = map(options.parse_duration, (wait_for_workers, hang_timeout))
         request = Request(
             sweep=name,
             data=data,
@@ -42,7 +45,7 @@ def sweep(
             seeds=seeds,
             fixed=options.parse_assignments(assignments),
             paper=preset == "paper",
-            resources=Resources(parallel, workers, gpus_per_worker),
+            resources=Resources(parallel, workers, gpus_per_worker, *patience_s),
             tracking_uri=tracking_uri,
         )
         run_sweep(request)

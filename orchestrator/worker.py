@@ -1,60 +1,81 @@
 """What each Ray Train worker runs: pull a job, do it with the rest of its group, report back."""
 
-import traceback
 from pathlib import Path
 from typing import Any
 
 import ray
-import ray.train.torch
 import torch
 
+from orchestrator.group import Posting
 from orchestrator.jobs import Assess, Failure, Job, Outcome, Train
 from orchestrator.rendezvous import join_group
 from orchestrator.store import RoundStore
-from trainables.errors import DivergedError
+from orchestrator.supervision import RestartError
+from trainables.errors import DivergedError, InputError
 from trainables.files import draft_folder, publish
 from trainables.rounds import Assessment
 from trainables.training.assessment import assess, assess_fusion
 from trainables.training.loop import OnEpoch
 from trainables.training.team import Team
 from trainables.training.train import train_round
+from trainables.training.watchdog import watched
+
+COLLECTIVE_GRACE_S = 300  # The watchdog comes first, as it says where the work stood.
 
 
-def serve(config: dict[str, Any]) -> None:
-    actor, group, store = config["actor"], config["group"], config["store"]
-    torch.set_num_threads(config["threads"])
+def serve(posting: Posting) -> None:
+    try:
+        posting.probe.check(ray.util.get_node_ip_address())
+    except InputError as error:
+        raise RestartError(Failure(str(error), fatal=error)) from None
+    torch.set_num_threads(max(1, int(posting.layout.cpus_per_worker)))
     torch.set_flush_denormal(True)  # Tiny probabilities would slow a CPU many times over.
-    # Ray also counts GPUs that this build of torch cannot use. The driver then says so.
-    device = ray.train.torch.get_device() if torch.cuda.is_available() else torch.device("cpu")
-    team = join_group(device)
-    between_jobs = team.patient_group()  # The leader assesses alone.
+    team = join_group(_device(), posting.hang_timeout_s + COLLECTIVE_GRACE_S)
+    between_jobs, actor = team.patient_group(), posting.actor  # The leader assesses alone.
 
     def ask(method: Any, *arguments: object) -> Any:
-        return ray.get(method.remote(group, *arguments))
+        return ray.get(method.remote(posting.group, *arguments))
 
-    ask(actor.greet, device.type)
-    while (job := team.from_leader(lambda: ask(actor.next_job), between_jobs)) != "exit":
-        if job == "wait":
-            continue
-        try:
-            outcome = perform(job, store, team, lambda epoch: ask(actor.report, epoch))
-        except Exception as error:
-            outcome = Failure(f"{type(error).__name__}: {error}", traceback.format_exc())
-            if _needs_restart(team, error):
-                ask(actor.abandon, outcome)
-                raise
-        if team.leads:
-            ask(actor.finish, outcome)
+    def next_job() -> Any:
+        return team.from_leader(lambda: ask(actor.next_job, team.device.type), between_jobs)
+
+    with posting.stacks_file(team.rank).open("w") as stacks:
+        for job in iter(next_job, "exit"):
+            if job == "wait":
+                continue
+            try:
+                with watched(posting.hang_timeout_s, stacks):
+                    outcome = perform(job, posting.store, team, lambda e: ask(actor.report, e))
+            except Exception as error:
+                outcome = Failure.of(error)
+                if _needs_restart(team, error):
+                    raise RestartError(outcome) from None
+            if team.leads:
+                ask(actor.finish, outcome)
 
 
 def perform(job: Job, store: RoundStore, team: Team, on_epoch: OnEpoch) -> Outcome:
+    for link in job.inputs if team.leads else ():
+        store.check(link)
     if isinstance(job, Train):
         with store.draft() as draft:
-            result = train_round(job.spec, draft, team, on_epoch)
+            result = train_round(job.spec, draft, team, on_epoch, store.checkpoints(job.key))
             if result and team.leads:
                 store.commit(job.key, draft, result)
         return None
     return _assess(job, team) if team.leads else None
+
+
+def _device() -> torch.device:
+    """Ray also counts GPUs that this build of torch cannot use. The driver then says so."""
+    if not torch.cuda.is_available():
+        return torch.device("cpu")
+    from ray.train.torch import get_device  # It takes a second to import.
+
+    device: torch.device = get_device()
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+    return device
 
 
 def _needs_restart(team: Team, error: Exception) -> bool:

@@ -9,8 +9,10 @@ from typing import Any
 from orchestrator.console import PLAIN_INTERVAL_S, say
 from orchestrator.errors import SweepError
 from orchestrator.runtime import connect
+from orchestrator.shared_home import Probe
 from trainables.data.workshop import Part
 from trainables.errors import InputError
+from trainables.files import draft_folder
 
 MAX_SUBMITTED = 1024
 
@@ -20,7 +22,7 @@ def make_on_ray(title: str, parts: Mapping[Path, Part]) -> None:
 
     say("Preparing", f"{title}: {len(parts):,} part(s) to make")
     waiting, running = list(parts.items()), list[Any]()
-    with connect():
+    with connect(), draft_folder(waiting[0][0].parent) as shared:
         has_gpus = bool(ray.cluster_resources().get("GPU"))
         task = ray.remote(max_calls=0)(_make)  # A GPU worker would otherwise exit after each part.
         started_at = said_at = time.monotonic()
@@ -28,7 +30,9 @@ def make_on_ray(title: str, parts: Mapping[Path, Part]) -> None:
             while waiting and len(running) < MAX_SUBMITTED:
                 folder, part = waiting.pop()
                 on_gpu = has_gpus and part.wants_gpu
-                running.append(task.options(num_gpus=int(on_gpu)).remote(part, folder, on_gpu))
+                running.append(
+                    task.options(num_gpus=int(on_gpu)).remote(Probe(shared), part, folder, on_gpu)
+                )
             done, running = ray.wait(running)
             try:
                 ray.get(done)
@@ -44,5 +48,8 @@ def make_on_ray(title: str, parts: Mapping[Path, Part]) -> None:
                 say("", f"{num_left:,} to go, about {timedelta(seconds=round(left_s))} left")
 
 
-def _make(part: Part, folder: Path, on_gpu: bool) -> None:
+def _make(probe: Probe, part: Part, folder: Path, on_gpu: bool) -> None:
+    import ray
+
+    probe.check(ray.util.get_node_ip_address())
     part.make(folder, "cuda" if on_gpu else "cpu")

@@ -123,16 +123,16 @@ def free_port():
 class Head:
     """`cluster/local_head.py`, for a user whose home is `folder`, on ports that are free."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, cpus=2, **variables):
         self.home = folder / "cyclesweep"
         self._folder, self._port, self._dashboard_port = folder, free_port(), free_port()
-        self._user = {**os.environ, "HOME": str(folder)}
+        self._user, self._cpus = {**os.environ, **variables, "HOME": str(folder)}, cpus
 
     def __enter__(self):
         self._temp = tempfile.mkdtemp()  # Ray's socket paths must be short.
         log = self._folder / "head.log"
         options = [f"--port={self._port}", f"--dashboard-port={self._dashboard_port}"]
-        options += [f"--temp-dir={self._temp}", "--num-cpus=2", "--num-gpus=0"]
+        options += [f"--temp-dir={self._temp}", f"--num-cpus={self._cpus}", "--num-gpus=0"]
         with log.open("w") as output:
             self._process = subprocess.Popen(
                 [sys.executable, ROOT / "cluster" / "local_head.py", *options],
@@ -143,6 +143,7 @@ class Head:
             )
         wait_until(lambda: "runtime started" in log.read_text() or self._process.poll() is not None)
         assert self._process.poll() is None, log.read_text()
+        self.pid = self._process.pid
         return self
 
     def __exit__(self, *error):
@@ -156,7 +157,12 @@ class Head:
         local = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
         return {**self._user, **local, "RAY_ADDRESS": f"127.0.0.1:{self._port}"}
 
+    @property
+    def job_environment(self):
+        return {**self._user, "RAY_API_SERVER_ADDRESS": f"http://127.0.0.1:{self._dashboard_port}"}
+
+    def job(self, *arguments):
+        return [Path(sys.executable).with_name("ray"), "job", *arguments]
+
     def submit(self, arguments, **options):
-        address = {"RAY_API_SERVER_ADDRESS": f"http://127.0.0.1:{self._dashboard_port}"}
-        command = [Path(sys.executable).with_name("ray"), "job", "submit", *arguments.split()]
-        return run(command, env={**self._user, **address}, **options)
+        return run(self.job("submit", *arguments.split()), env=self.job_environment, **options)

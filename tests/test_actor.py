@@ -1,17 +1,24 @@
 """Chains, their shared rounds and their workers' failures, without Ray."""
 
 import asyncio
+import os
+from uuid import uuid4
 
 import pytest
 
 from orchestrator.actor import Orchestrator
-from orchestrator.chain import Plan
-from orchestrator.jobs import MAX_ATTEMPTS, Failure
-from orchestrator.milestones import BaseFinished, Rung
-from orchestrator.records import State
+from orchestrator.errors import SweepError
+from orchestrator.jobs import MAX_ATTEMPTS, Failure, Train
+from orchestrator.milestones import Ended, Rung
+from orchestrator.plan import Plan
+from orchestrator.records import ChainRecord, State
+from orchestrator.retention import NUM_BEST_TRIALS, needed
 from orchestrator.run import Run
-from tests.support import setup_of
-from tests.without_ray import follow, orchestrate
+from orchestrator.worker import perform
+from tests.support import ALONE, edit, setup_of
+from tests.without_ray import orchestrate
+from trainables.files import replace_text
+from trainables.rounds import RoundSpec
 
 
 @pytest.fixture
@@ -52,33 +59,91 @@ def test_a_plateau_stops_the_cycles_and_the_best_is_kept(epic, run):
 
 
 def test_a_pruned_round_never_takes_the_finished_key(epic, run):
-    [record], _ = steps_of(run, plan_of(epic), stop_at=Rung)
+    [record], _ = steps_of(run, plan_of(epic), judge=lambda *_: False)
     assert record.state == record.rounds[0].state == State.PRUNED
     assert len(record.rounds[0].epochs) == 1
     assert not list(run.store.folder.iterdir())
 
 
 def test_a_trial_that_is_denied_cycles_is_complete(epic, run):
-    [record], trained = steps_of(run, plan_of(epic), stop_at=BaseFinished)
+    [record], trained = steps_of(run, plan_of(epic), judge=lambda _, at: isinstance(at, Rung))
     assert (record.state, record.best_cycle, trained) == (State.COMPLETE, 0, ["base"])
     assert run.open_records().all() == [record]
 
 
-@pytest.mark.parametrize(
-    ("error", "reason"), [(None, "its workers died 3 times"), (Failure("boom"), "base: boom")]
-)
-def test_a_dead_groups_round_is_tried_again_but_not_for_ever(epic, run, error, reason):
+def lose_workers(run, plan, times, between=lambda job: None):
+    """The chain's record after its group has died so often, or None if its round still waits."""
+
     async def main():
         actor = Orchestrator(run)
-        following = asyncio.create_task(follow(actor, plan_of(epic)))
-        keys = set()
-        for _ in range(MAX_ATTEMPTS):
-            keys.add((await actor.next_job(0)).key)
-            if error:
-                await actor.abandon(0, error)
-        await actor.group_lost(0)
-        return keys, await following
+        ending = asyncio.create_task(actor.conclude(plan))
+        for _ in range(times):
+            between(await actor.next_job(0, "cpu"))
+            await actor.group_lost(0, Failure("boom"))
+        return None if (await actor.status()).num_jobs else await ending
 
-    keys, record = asyncio.run(main())
-    assert (len(keys), record.state) == (1, State.FAILED)
-    assert reason in record.reason
+    return asyncio.run(main())
+
+
+def test_a_dead_groups_round_is_tried_again_but_not_for_ever(epic, run):
+    record = lose_workers(run, plan_of(epic), MAX_ATTEMPTS)
+    assert (record.state, record.reason) == (State.FAILED, "base: boom (3 times in a row)")
+
+
+def test_a_round_that_advances_outlives_any_number_of_groups(epic, run):
+    def advance(job):
+        replace_text(run.store.checkpoints(job.key) / uuid4().hex, "")
+
+    assert lose_workers(run, plan_of(epic), 4 * MAX_ATTEMPTS, advance) is None
+
+
+def test_a_trial_that_ended_before_the_search_heard_of_it_is_not_trained_again(epic, run):
+    [pruned], _ = steps_of(run, plan_of(epic), judge=lambda *_: False)
+    assert steps_of(run, plan_of(epic)) == ([pruned], [])
+    assert asyncio.run(Orchestrator(run).advance(plan_of(epic), 5)) == Ended()
+
+
+def flip_a_byte(path):
+    content = bytearray(path.read_bytes())
+    content[-5] ^= 1
+    path.write_bytes(content)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda folder: flip_a_byte(folder / "network.safetensors"),
+        lambda folder: os.truncate(folder / "train.arrow", 100),
+        lambda folder: (folder / "head.safetensors").unlink(),
+        lambda folder: edit(folder / "round.json", '"value":', '"value":1'),
+        lambda folder: (folder / "round.json").write_bytes(b"\xff"),
+    ],
+)
+def test_a_damaged_round_is_trained_again(epic, run, damage):
+    [first], _ = steps_of(run, plan_of(epic))
+    link = run.store.link(first.rounds[0].step, first.rounds[0].key)
+    damage(link.folder)
+    with pytest.raises(SweepError, match="damaged or removed while it was in use"):
+        perform(
+            Train(RoundSpec(plan_of(epic).setup, link.step, (link,)), ""), run.store, ALONE, bool
+        )
+    [second], trained = steps_of(run, plan_of(epic, trial=1))
+    assert (trained, second.score) == (["base"], first.score)
+
+
+def test_only_the_best_trials_keep_their_rounds(epic, run):
+    plans = [plan_of(epic, n, cycles=0, learning_rate=10 ** -(n % 7 / 2 + 1.5)) for n in range(7)]
+    records = [record for plan in plans for record in steps_of(run, plan)[0]]
+    best = sorted(records, key=lambda record: -record.score)[:NUM_BEST_TRIALS]
+    assert {path.name for path in run.store.folder.iterdir()} == {r.rounds[0].key for r in best}
+
+
+def test_unfinished_chains_and_the_reported_model_keep_their_rounds():
+    def chain(trial, state=State.COMPLETE, seed=0, split=1):
+        facts = {"settings": {}, "code_version": "", "score": trial}
+        return ChainRecord(split=split, trial=trial, seed=seed, state=state, **facts)
+
+    kept = [chain(1), chain(1, seed=1), chain(2, State.INTERRUPTED), chain(3, State.RUNNING)]
+    kept += [chain(7), chain(8), chain(9), chain(9, seed=2), chain(0, split=2)]
+    others = [chain(0), chain(6), chain(8, seed=1), chain(10, State.PRUNED)]
+    assert needed([*others, *kept], reported=[(1, 1)]) == kept

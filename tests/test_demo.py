@@ -7,7 +7,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from orchestrator.records import State
+from orchestrator.records import ranked
+from orchestrator.retention import NUM_BEST_TRIALS
 from orchestrator.run import Run
 from tests.support import ALONE, SWEEP, mlflow_runs, predictor, run, setup_of, summary_of
 from trainables.tasks import open_task
@@ -73,10 +74,9 @@ def test_it_shows_progress_the_result_and_the_way_to_mlflow(demo):
     assert "\x1b" not in demo.output
 
 
-def test_replaying_each_trials_chain_reproduces_its_score(demo):
-    complete = [r for r in demo.records if r.state == State.COMPLETE and not r.is_refit]
-    assert complete
-    for trial in complete:
+def test_replaying_the_best_trials_chains_reproduces_their_scores(demo):
+    assert (best := ranked(demo.records)[:NUM_BEST_TRIALS])
+    for trial in best:
         task = open_task(setup_of(demo.home / "demo" / "epic", **trial.settings))
         links = [demo.run.store.link(round_.step, round_.key) for round_ in trial.kept_rounds]
         chain, views = predictor(links, task), task.views("validation")

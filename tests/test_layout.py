@@ -26,7 +26,7 @@ LAPTOP, HEAD, GPU_NODE = Node(2, 0), Node(0, 0), Node(32, 4)
 def test_groups_use_what_the_cluster_has(wanted, nodes, groups, cpus, gpus):
     layout = plan_layout(wanted, nodes, num_chains=100)
     assert (layout.groups, layout.cpus_per_worker, layout.gpus_per_worker) == (groups, cpus, gpus)
-    assert layout.fits
+    assert layout.room
 
 
 def test_no_group_is_started_without_a_chain_for_it():
@@ -38,4 +38,4 @@ def test_no_group_is_started_without_a_chain_for_it():
     [(Resources(gpus_per_worker=1), LAPTOP), (Resources(workers=5), GPU_NODE), (Resources(), HEAD)],
 )
 def test_what_does_not_fit_is_known_not_to(wanted, node):
-    assert not plan_layout(wanted, [node], num_chains=9).fits
+    assert not plan_layout(wanted, [node], num_chains=9).room

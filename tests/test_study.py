@@ -11,6 +11,7 @@ from orchestrator.request import Request, resolve
 from orchestrator.space import load_sweep
 from orchestrator.study import Study, rungs_of
 from trainables.datasets import rulstm_demo
+from trainables.errors import InputError
 from trainables.rounds import Step
 
 
@@ -112,3 +113,23 @@ def test_a_journal_that_a_crash_cut_short_continues(study, experiment, tmp_path)
     for _ in range(2):
         reopened = Study(experiment, 1, tmp_path / "journal")
         assert [reopened.propose().trial for _ in range(2)] == [0, 1]
+
+
+def test_a_verdict_outlives_the_driver_and_its_lock(study, experiment, tmp_path):
+    for _ in range(4):
+        study.propose()
+    verdicts = [study.lets_pass(n, BaseFinished(score)) for n, score in [(1, 5), (2, 90), (3, 4)]]
+    assert verdicts == [True, True, False]
+    (tmp_path / "journal.lock").symlink_to(tmp_path / "journal")
+    reopened = Study(experiment, 1, tmp_path / "journal")
+    for _ in range(4):
+        reopened.propose()
+    assert reopened.lets_pass(0, BaseFinished(95))
+    assert reopened.lets_pass(1, BaseFinished(5))
+
+
+def test_a_journal_that_has_lost_trials_is_refused(study):
+    study.propose()
+    study.check_against([record(0, State.COMPLETE, 1)])
+    with pytest.raises(InputError, match="journal is damaged"):
+        study.check_against([record(1, State.COMPLETE, 1)])

@@ -17,7 +17,7 @@ async def work(actor, run, trained):
     def report(epoch):
         return asyncio.run_coroutine_threadsafe(actor.report(0, epoch), loop).result()
 
-    while (job := await actor.next_job(0)) != "exit":
+    while (job := await actor.next_job(0, "cpu")) != "exit":
         if job != "wait":
             if isinstance(job, Train):
                 trained.append(job.spec)
@@ -28,21 +28,22 @@ async def work(actor, run, trained):
             await actor.finish(0, outcome)
 
 
-async def follow(actor, plan, stop_at=Ended):
+async def follow(actor, plan, judge):
     for index in count():
-        if isinstance(await actor.advance(plan, index), stop_at | Ended):
+        milestone = await actor.advance(plan, index)
+        if isinstance(milestone, Ended) or not judge(plan.trial, milestone):
             break
-    return await actor.conclude(plan.name)
+    return await actor.conclude(plan, index)
 
 
-def orchestrate(run, *plans, stop_at=Ended):
+def orchestrate(run, *plans, judge=lambda trial, milestone: True):
     """The plans' records, and the rounds that were trained for them."""
 
     async def main():
         actor, trained = Orchestrator(run), []
         async with asyncio.timeout(60), asyncio.TaskGroup() as tasks:
             tasks.create_task(work(actor, run, trained))
-            records = await asyncio.gather(*(follow(actor, plan, stop_at) for plan in plans))
+            records = await asyncio.gather(*(follow(actor, plan, judge) for plan in plans))
             await actor.close()
         return records, trained
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 from orchestrator.ablation.choice import Cell, Choice, settings_of
 from orchestrator.ablation.tables import Column, Row
-from orchestrator.chain import Plan
 from orchestrator.cycle_rule import BASE
+from orchestrator.plan import Plan
 from orchestrator.records import ChainRecord, RoundRecord, RowName, State
 from orchestrator.request import Experiment
 from orchestrator.run import Run, code_version

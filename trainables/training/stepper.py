@@ -77,10 +77,9 @@ class Stepper:
     @property
     def _generator(self) -> Any:
         device = self._team.device
-        on_gpu = device.type == "cuda"
-        return (
-            torch.cuda.default_generators[device.index or 0] if on_gpu else torch.default_generator
-        )
+        if device.type == "cuda":
+            return torch.cuda.default_generators[device.index or 0]
+        return torch.default_generator
 
     def _step(self, batch: tuple[Any, ...], progress: float) -> None:
         schedule = self._lesson.schedule

@@ -1,0 +1,90 @@
+"""Every process of a sweep is killed in turn, and the result is that of a sweep left in peace."""
+
+import os
+import signal
+
+import psutil
+
+from orchestrator.records import State
+from tests.drills.drill import PROCESSES, Drill, kill, outcome
+from tests.drills.troubled import STEPS_PER_EPOCH
+from tests.support import Head, mlflow_runs, run, wait_until
+
+TRIALS = 8
+NUM_KILLS = 8
+
+
+def statuses(drill):
+    runs = mlflow_runs(drill.home, "troubled-data")[1]
+    return runs["sweep"][0].info.status, {f.info.status for kind in runs.values() for f in kind}
+
+
+def test_nothing_is_lost_whatever_is_killed(tmp_path):
+    drill = Drill(tmp_path / "drill")
+    drill.order(step_s=0.2)
+    command = drill.command(f"--trials={TRIALS}", "--parallel=1")
+    with Head(tmp_path, cpus=1, **drill.variables) as head:
+        drill.start(command, head.environment)
+        for part in ("worker", "trial", "actor", "controller"):
+            drill.wait_for_steps(STEPS_PER_EPOCH + 2)
+            assert kill(head.pid, PROCESSES[part])
+        drill.wait_for_steps(STEPS_PER_EPOCH + 2)
+        assert "Another process is running" in run(
+            command, 2, env=head.environment | drill.variables
+        )
+        assert "starts again: its worker died" in drill.log.read_text()
+
+        drill.driver.kill()
+        drill.end(-signal.SIGKILL)
+        assert State.RUNNING in {record.state for record in drill.records()}
+
+        drill.start(command, head.environment)
+        drill.wait_for_steps(STEPS_PER_EPOCH + 2)
+        drill.driver.send_signal(signal.SIGINT)
+        assert "The same command continues" in drill.end(1)
+        assert State.INTERRUPTED in {record.state for record in drill.records()}
+        assert statuses(drill)[0] == "KILLED"
+        assert "RUNNING" not in statuses(drill)[1]
+
+        drill.start(head.job("submit", "--submission-id=job", "--", *command), head.job_environment)
+        drill.wait_for_steps(STEPS_PER_EPOCH + 2)
+        wait_until(lambda: statuses(drill)[0] == "RUNNING")
+        run(head.job("stop", "job"), env=head.job_environment)
+        drill.driver.wait(timeout=60)
+        assert State.RUNNING not in {record.state for record in drill.records()}
+        assert "RUNNING" not in statuses(drill)[1]
+
+        drill.start(command, head.environment)
+        drill.wait_for_steps(STEPS_PER_EPOCH + 2)
+        assert kill(head.pid, "gcs_server") + kill(head.pid, "raylet") >= 1
+        assert drill.driver.wait(timeout=120) != 0
+
+    drill.order(step_s=0)
+    drill.start(command, {**os.environ, "RAY_OVERRIDE_RESOURCES": '{"CPU": 1}'})
+    drill.end()
+
+    twin = drill.uninterrupted(TRIALS)
+    assert outcome(drill.run) == outcome(twin.run)
+    assert State.PRUNED in {record.state for record in drill.records()}
+    assert 0 < len(drill.ledger()) - len(twin.ledger()) <= NUM_KILLS * STEPS_PER_EPOCH
+    drill.check_mlflow(TRIALS)
+    assert not list(drill.run.folder.glob("**/.draft-*"))
+
+
+def test_a_group_of_two_survives_the_loss_of_each_rank(tmp_path):
+    drill = Drill(tmp_path)
+    drill.order(step_s=0.2)
+    drill.start(drill.command("--trials=1", "--workers=2", "--parallel=1"), os.environ)
+    for rank in (1, 0):
+        drill.wait_for_steps(2 * (STEPS_PER_EPOCH + 2))
+        *_, last = (entry for entry in drill.ledger() if entry["rank"] == rank)
+        psutil.Process(last["pid"]).kill()
+    drill.order(step_s=0)
+    assert "1 group(s) of 2 worker(s)" in drill.end()
+
+    twin = drill.uninterrupted(trials=1)
+    steps = [entry for entry in drill.ledger() if entry["rank"] == 0]
+    assert len({entry["pid"] for entry in steps}) == 3
+    assert 0 < len(steps) - len(twin.ledger()) <= 2 * STEPS_PER_EPOCH
+    drill.check_is_close_to(twin)
+    drill.check_mlflow(trials=1)

@@ -1,0 +1,74 @@
+"""Sweeps on a real Ray cluster of several nodes."""
+
+import subprocess
+
+import pytest
+
+from orchestrator.records import State
+from tests.drills.drill import Drill
+from tests.drills.nodes import Cluster
+from tests.drills.troubled import STEPS_PER_EPOCH
+from tests.support import run
+
+
+@pytest.fixture
+def drill(tmp_path):
+    return Drill(tmp_path / "drill")
+
+
+@pytest.fixture
+def cluster(drill, tmp_path):
+    if subprocess.run(["unshare", "--net", "true"]).returncode:
+        pytest.skip("network namespaces need root")
+    with Cluster(tmp_path, **drill.variables) as started:
+        yield started
+
+
+def nodes_of(steps):
+    return {entry["node"] for entry in steps}
+
+
+def test_a_node_joins_and_takes_work_and_the_first_is_lost(cluster, drill):
+    first = cluster.add("first")
+    drill.order(step_s=0.5)
+    drill.start(cluster.head.inside(*drill.command("--trials=14")), cluster.environment)
+    drill.wait_for_steps(1)
+    cluster.add("second")
+    drill.wait_for(lambda: "second" in nodes_of(drill.ledger()))
+    drill.wait_for(lambda: nodes_of(drill.ledger()[-2:]) == {"first", "second"})
+    first.destroy()
+    drill.order(step_s=0)
+    output = drill.end()
+
+    assert "have found room for another group" in output
+    assert "group 0 starts again" in output
+    assert State.FAILED not in {record.state for record in drill.records()}
+    bases = [record.rounds[0] for record in drill.records()]
+    needed = STEPS_PER_EPOCH * sum(len(round_.epochs) for round_ in bases)
+    assert 0 <= len(drill.ledger()) - needed <= STEPS_PER_EPOCH
+    drill.check_mlflow(trials=14)
+
+
+def test_a_group_spans_two_nodes_once_they_exist_and_share_the_home(cluster, drill):
+    def sweep(*options):
+        return cluster.head.inside(*drill.command("--trials=1", "--workers=2", *options))
+
+    drill.order(step_s=0)
+    drill.home.mkdir()
+    cluster.add("first")
+    output = run(sweep("--gpus-per-worker=1", "--wait-for-workers=2s"), 2, env=cluster.environment)
+    assert "the cluster has no room for one; waiting 0:00:02" in output
+    assert "no room for 1 group(s) of 2 worker(s), each worker with 1 CPU and 1 GPU" in output
+
+    second = cluster.add("second", before_ray=f"mount -t tmpfs none {drill.home}")
+    output = run(sweep(), 2, env=cluster.environment)
+    assert "The node 10.77.0.3 does not see the driver's files" in output.splitlines()[-1]
+    assert not drill.ledger()
+
+    second.run(f"umount {drill.home}")
+    drill.start(sweep(), cluster.environment)
+    drill.end()
+    assert len({(entry["rank"], entry["node"]) for entry in drill.ledger()}) == 2
+    assert nodes_of(drill.ledger()) == {"first", "second"}
+    drill.check_is_close_to(drill.uninterrupted(trials=1))
+    drill.check_mlflow(trials=1)
