@@ -75,7 +75,8 @@ def test_it_shows_progress_the_result_and_the_way_to_mlflow(demo):
 
 
 def test_replaying_the_best_trials_chains_reproduces_their_scores(demo):
-    assert (best := ranked(demo.records)[:NUM_BEST_TRIALS])
+    best = ranked(demo.records)[:NUM_BEST_TRIALS]
+    assert best
     for trial in best:
         task = open_task(setup_of(demo.home / "demo" / "epic", **trial.settings))
         links = [demo.run.store.link(round_.step, round_.key) for round_ in trial.kept_rounds]

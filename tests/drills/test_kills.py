@@ -10,7 +10,7 @@ from tests.drills.drill import PROCESSES, Drill, kill, outcome
 from tests.drills.troubled import STEPS_PER_EPOCH
 from tests.support import Head, mlflow_runs, run, wait_until
 
-TRIALS = 8
+TRIALS = 12
 NUM_KILLS = 8
 
 
@@ -35,7 +35,7 @@ def test_nothing_is_lost_whatever_is_killed(tmp_path):
         assert "starts again: its worker died" in drill.log.read_text()
 
         drill.driver.kill()
-        drill.end(-signal.SIGKILL)
+        drill.driver.wait()
         assert State.RUNNING in {record.state for record in drill.records()}
 
         drill.start(command, head.environment)
