@@ -177,6 +177,18 @@ def test_text_stays_text(sheet):
     assert (failed["mean"], baseline["mean"], baseline["low"]) == ("", "-4.0", "")
 
 
+def test_names_keep_their_dashes_in_latex_and_their_underscores_in_a_plot(sheet):
+    assert r"a-{}-b \textasciigrave{}c" in as_latex(replace(sheet, title="a--b `c"))
+
+    def picture(label):
+        block = replace(sheet.scores, lines=[line(1, 2, label=label)])
+        return as_png(replace(sheet, table=table, judged=table.columns, scores=block))
+
+    table = table_of("dense", "II")
+    table = replace(table, columns=table.columns[:2])
+    assert picture("_a") != picture("_b")
+
+
 def test_a_wide_table_is_split_for_latex_and_loses_no_column(sheet):
     columns = [f"C{number}" for number in range(9)]
     latex = as_latex(replace(sheet, scores=replace(sheet.scores, columns=columns)))

@@ -6,6 +6,7 @@ import math
 import re
 from dataclasses import replace
 from itertools import pairwise
+from urllib.parse import quote
 
 from orchestrator.ablation.sheet import Block, Sheet
 from trainables.data.text import as_cell
@@ -22,6 +23,7 @@ _LATEX = str.maketrans(
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
+        "`": r"\textasciigrave{}",
         "±": r"$\pm$",
     }
 )
@@ -33,7 +35,7 @@ def as_markdown(sheet: Sheet) -> str:
         head, *body = ([_markdown(text) for text in row] for row in block.grid())
         rows = [head, [":--", *["--:"] * len(block.columns)], *body]
         parts += [f"## {_markdown(block.title)}", "\n".join(f"| {' | '.join(r)} |" for r in rows)]
-    parts += [f"![Plot]({sheet.table.name}.png)", "## Notes"]
+    parts += [f"![Plot]({quote(sheet.table.name)}.png)", "## Notes"]
     parts.append("\n".join(f"- {_markdown(note)}" for note in sheet.notes))
     return "\n\n".join(parts) + "\n"
 
@@ -90,4 +92,5 @@ def _markdown(text: str) -> str:
 def _latex(text: str) -> str:
     escaped = " ".join(text.split()).translate(_LATEX)
     quoted = re.sub(r'"([^"]*)"', r"``\1''", escaped)
-    return re.sub(r"(?<!\S)-(?=\d)", "$-$", quoted)
+    unjoined = re.sub(r"-(?=-)", "-{}", quoted)  # LaTeX would make a dash of them.
+    return re.sub(r"(?<!\S)-(?=\d)", "$-$", unjoined)

@@ -41,7 +41,9 @@ def as_png(sheet: Sheet) -> bytes:
         for panel, column in zip(axes[len(panels) :], single, strict=True):
             _draw_dots(panel, sheet.scores.lines, column)
         if panels:
-            canvas.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+            # Left to find its labels, a legend would drop those that start with an underscore.
+            labels = [line.heading for line in sheet.scores.lines]
+            canvas.legend(axes[0].containers, labels, loc="outside lower center", ncols=3)
         has_bars = any(f and f.interval for f in sheet.scores.lines[0].figures.values())
         bars = f"; bars are {LEVEL:.0%} intervals over seeds" * has_bars
         canvas.suptitle(f"{sheet.title}\n{sheet.scores.title}{bars}")
@@ -58,7 +60,7 @@ def _draw_curves(axes: Axes, lines: list[Line], places: list[tuple[Column, Place
         means, margins = zip(*(_point(line, column) for column, _ in places), strict=True)
         shift = (index - middle) * nudge if line.kind == "ours" else 0
         style = _style(index, line)
-        axes.errorbar([x + shift for x in xs], means, margins, label=line.heading, **style)
+        axes.errorbar([x + shift for x in xs], means, margins, **style)
     axes.set(xticks=xs, xlabel=places[0][1].axis, ylabel=f"{places[0][1].score} (%)")
     axes.xaxis.set_inverted(xs[0] > xs[-1])
     axes.grid(alpha=0.25)
