@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from orchestrator.records import ChainRecord, Records
+from orchestrator.space import load_sweep
 from tests.next_action_support import demo_folder, guesser, oracle, task_of
 from tests.support import CPU, edit, recognition_setup, setup_of, train_chain
 from trainables.scores.moc import span
@@ -39,10 +40,21 @@ def test_next_action_classes_average_to_the_metric(tmp_path, name, metric, weigh
     for kind, classes in found.classes.items():
         assert mean(classes, weighted) == pytest.approx(metrics[f"{metric}_{kind}"], abs=1e-2)
         assert sum(classes.counts) == metrics["samples"]
+    assert found.classes["verb"].names[0] == f"0, as in {task.data.description.classes[0]}"
     assert {guess.rank == 1 for guess in found.guesses} == {True, False}
     for guess in (guess for guess in found.guesses if guess.rank <= 5):
         assert guess.likeliest[guess.rank - 1][0] == guess.truth
     assert task.breakdown("validation", oracle(task)).truth == found.truth
+
+
+def test_plain_labels_are_scored_by_their_top_choice(tmp_path):
+    sweep = load_sweep("next-action")
+    (folder := tmp_path / "timed").mkdir()
+    sweep.dataset.write_demo(folder)
+    task = open_task(recognition_setup("next-action", folder, refit=True))
+    metrics, found = (f("test", guesser(task)) for f in (task.report, task.breakdown))
+    assert list(found.classes) == ["action"]
+    assert mean(found.classes["action"], True) == pytest.approx(metrics["top1_action"], abs=1e-2)
 
 
 def test_examples_are_spread_over_all_batches():

@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from trainables.breakdown import ClassScores, Guess, Spans
 from trainables.data.arrow import Floats, Integers
+from trainables.data.prepared import Description
 from trainables.files import digest
+from trainables.settings import ACTION
 
 NUM_GUESSES = 12
 NUM_LIKELIEST = 5
@@ -18,6 +20,15 @@ NUM_LIKELIEST = 5
 def evenly_spaced(total: int, count: int) -> list[int]:
     """At most `count` positions among `total`, with the first and the last."""
     return sorted(set(np.linspace(0, total - 1, min(count, total)).round().astype(int).tolist()))
+
+
+def names_of(description: Description, kind: str) -> list[str]:
+    """Verbs and nouns have only numbers, so each is shown with the first action that has it."""
+    if kind == ACTION:
+        return description.classes
+    parts = description.annotations[kind]
+    first = dict(zip(parts.of_action[::-1], description.classes[::-1], strict=True))
+    return [f"{name}, as in {first.get(number)}" for number, name in enumerate(parts.names)]
 
 
 def class_scores(names: Sequence[str], counts: Integers, scores: NDArray[Any]) -> ClassScores:

@@ -28,7 +28,7 @@ def dense_breakdown(
     timelines.sort(key=lambda timeline: -timeline.accuracy)
     return Breakdown(
         truth=digest(truths),
-        measure="share of its frames that were forecast, averaged over the cells that have it",
+        measure="the share of its frames forecast rightly, averaged over the spans that have it",
         unit="videos",
         classes={"action": class_scores(names, totals.any(axis=(1, 2)).sum(axis=0), scores)},
         timelines=[timelines[place] for place in evenly_spaced(len(timelines), NUM_TIMELINES)],

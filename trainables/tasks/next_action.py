@@ -28,7 +28,7 @@ from trainables.tasks.base import (
     proportional_part,
     shares,
 )
-from trainables.tasks.breakdowns import Guesses, hits_by_class, truth_of
+from trainables.tasks.breakdowns import Guesses, hits_by_class, names_of, truth_of
 from trainables.tasks.next_action_nearest import NearestClips
 from trainables.tensors import Observation, Shape, Targets
 
@@ -138,9 +138,7 @@ class NextAction(Task[NextActionSettings]):
 
     def breakdown(self, subset: Subset, predict: Predict) -> Breakdown:
         views, description = self.views(subset), self.data.description
-        names = {kind: parts.names for kind, parts in description.annotations.items()}
-        names["action"] = description.classes
-        listed = names["action"], self._table["id"][rows_of(views)], self.labels(views)[:, 0]
+        listed = description.classes, self._table["id"][rows_of(views)], self.labels(views)[:, 0]
         guesses, batches = Guesses(*listed), []
         for batch in in_batches(views):
             batches.append(self.tally(batch, logits := predict(batch)))
@@ -149,10 +147,10 @@ class NextAction(Task[NextActionSettings]):
         top = 1 if description.metric.startswith("top1") else 5
         return Breakdown(
             truth=truth_of(*listed),
-            measure=f"top-{top} accuracy, {HORIZONS_S[MAIN_HORIZON]:g} s before the action",
+            measure=f"its top-{top} accuracy, {HORIZONS_S[MAIN_HORIZON]:g} s before the action",
             unit="samples",
             classes={
-                kind: hits_by_class(names[kind], labels, tallies[kind][:, 0] < top)
+                kind: hits_by_class(names_of(description, kind), labels, tallies[kind][:, 0] < top)
                 for kind, labels in truth.labels.items()
             },
             guesses=guesses.kept,

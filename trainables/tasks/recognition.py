@@ -104,7 +104,7 @@ class Recognition(Task[R]):
             guesses.add(_probabilities(logits), ranks[-1])
         return Breakdown(
             truth=truth_of(names, ids, labels),
-            measure="top-1 accuracy",
+            measure="its top-1 accuracy",
             unit="samples",
             classes={"action": hits_by_class(names, labels, np.concatenate(ranks) == 0)},
             guesses=guesses.kept,
