@@ -15,13 +15,15 @@ from tests.without_ray import orchestrate
 class Commands:
     """Runs commands on one data folder. Each returns the rounds that it trained."""
 
-    def __init__(self, sweep, data, monkeypatch, **settings):
+    def __init__(self, sweep, data, monkeypatch, report=False, **settings):
         home, fixed = data.parent / "home", {**SMALL, "cycles": 1, **settings}
         fixed["annotations"] = "action"
         self.request = Request(sweep, data, home=home, trials=1, seeds=2, fixed=fixed)
         self.run = Run(home / "sweeps" / sweep)
         monkeypatch.setattr(driver, "configure_process", Mock())
         monkeypatch.setattr(driver, "Mirror", Mock())
+        if not report:
+            monkeypatch.setattr(driver, "deliver_report", Mock())
         monkeypatch.setattr(campaign, "start_pool", lambda *_: nullcontext(Mock()))
         monkeypatch.setattr(campaign, "search", self._search)
         monkeypatch.setattr(campaign, "_carry_out", self._carry_out)
