@@ -3,11 +3,13 @@
 from orchestrator.ablate import ablate
 from orchestrator.options import new_app
 from orchestrator.prepare import prepare
+from orchestrator.report.command import report
 from orchestrator.score import score
 from orchestrator.sweep import sweep
 
 app = new_app()
 app.command()(sweep)
 app.command()(ablate)
+app.command()(report)
 app.command()(prepare)
 app.command()(score)

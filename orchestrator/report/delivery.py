@@ -1,15 +1,21 @@
 """The report that a sweep leaves."""
 
-from html import escape
-
 from orchestrator.console import say
-from orchestrator.run import Run, keep_or_replace
+from orchestrator.report.snapshot import Snapshot
+from orchestrator.run import Run
+from trainables.files import replace_bytes
 
 
 def deliver_report(run: Run) -> None:
-    """Draw the report of a run that has its summary. A failure is told, and costs nothing else."""
+    """Draw the report, unless it shows the run as it is. A failure costs nothing but the report."""
     try:
-        page = f"<!doctype html><title>{escape(run.name)}</title>"
-        keep_or_replace(run.report, f"{page}<pre>{escape(run.summary.read_text())}</pre>".encode())
+        snapshot = Snapshot.of(run)
+        if run.report.exists() and snapshot.stamp.encode() in run.report.read_bytes():
+            return
+        run.report.unlink(missing_ok=True)  # It may name another winner.
+
+        from orchestrator.report.pages import run_page  # Only drawing needs matplotlib.
+
+        replace_bytes(run.report, run_page(snapshot))
     except Exception as error:
-        say("Report", f"could not be drawn ({error!r}); the sweep's results are not affected")
+        say("Report", f"could not be drawn ({error!r}). The results are safe in {run.summary}.")

@@ -1,0 +1,8 @@
+"""`python -m orchestrator.report RUN [RUN...]`"""
+
+from orchestrator import options
+from orchestrator.report.command import report
+
+app = options.new_app()
+app.command()(report)
+app()

@@ -1,0 +1,75 @@
+"""The report command. It reads runs' folders, takes no lock, and writes nothing but the page."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from orchestrator import options
+from trainables.errors import InputError, unknown
+from trainables.files import digest
+
+MAX_NAME_BYTES = 200
+
+
+def report(
+    runs: Annotated[
+        list[str], Argument(metavar="RUN...", help="Names of runs, or paths of their folders.")
+    ],
+    home: options.HomeFolder = None,
+    out: Annotated[
+        Path | None,
+        Option(metavar="FILE.html", help="Default: RUN/report.html, or in HOME/comparisons."),
+    ] = None,
+) -> None:
+    """Write a run's report, finished or not. Several runs are compared with the first."""
+    with options.exit_status():
+        from orchestrator.console import say  # Loaded late, so that --help is instant.
+        from orchestrator.report.pages import comparison_page, run_page
+        from orchestrator.report.snapshot import Snapshot
+        from orchestrator.run import Run
+
+        if out and out.suffix.lower() not in (".html", ".htm"):
+            raise InputError(f"--out {out} is not a page's name. Give one that ends in .html.")
+        folders = [_find(text, home) for text in runs]
+        if len(set(folders)) < len(folders):
+            raise InputError("One run is named twice. Give each run once.")
+        first, *others = snapshots = [Snapshot.of(Run(folder)) for folder in folders]
+        page = comparison_page(snapshots) if others else run_page(first)
+        path = out or (_comparison_file(folders, home) if others else first.run.report)
+        say("Report", str(_write(path, page)))
+
+
+def _find(text: str, home: Path | None) -> Path:
+    from orchestrator.home import Home, expanded
+
+    if os.sep in text or text in (os.curdir, os.pardir):
+        return expanded(Path(text)).resolve()
+    if (folder := Home.at(home).run(text)).is_dir():
+        return folder.resolve()
+    known = sorted(path.parent.name for path in folder.parent.glob("*/run.json"))
+    cause = unknown("run", text, known) if known else f"{folder.parent} has no runs."
+    raise InputError(f"{cause} For a run elsewhere, give --home or the path of its folder.")
+
+
+def _comparison_file(folders: list[Path], home: Path | None) -> Path:
+    from orchestrator.home import Home
+
+    name = "-vs-".join(folder.name for folder in folders)
+    name = name if len(os.fsencode(name)) <= MAX_NAME_BYTES else digest(name)
+    return Home.at(home).path / "comparisons" / f"{name}.html"
+
+
+def _write(path: Path, page: bytes) -> Path:
+    from orchestrator.home import lasting_path
+    from orchestrator.run import keep_or_replace
+
+    path = lasting_path(path)
+    try:
+        keep_or_replace(path, page)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {path}: {error.strerror}. Choose another file with --out."
+        ) from None
+    return path
