@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test drills check format constraints
+.PHONY: install demo test drills soak check format constraints
 
 install: $(INSTALLED)
 
@@ -19,6 +19,9 @@ test: install
 
 drills: install
 	$(BIN)/pytest tests/drills
+
+soak: install
+	$(BIN)/python -m tests.drills.soak
 
 check: install
 	$(BIN)/ruff check .

@@ -51,6 +51,13 @@ class Layout:
     room: int
 
     @property
+    def threads(self) -> int:
+        """Nodes that are still to come are asked for one CPU, which any has, and may have more."""
+        if self.gpus_per_worker and not self.room:
+            return MAX_CPUS_PER_GPU_WORKER
+        return max(1, int(self.cpus_per_worker))
+
+    @property
     def worker_resources(self) -> dict[str, float]:
         return {"CPU": self.cpus_per_worker, "GPU": self.gpus_per_worker}
 

@@ -28,7 +28,7 @@ def serve(posting: Posting) -> None:
         posting.probe.check(ray.util.get_node_ip_address())
     except InputError as error:
         raise RestartError(Failure(str(error), fatal=error)) from None
-    torch.set_num_threads(max(1, int(posting.layout.cpus_per_worker)))
+    torch.set_num_threads(posting.layout.threads)
     torch.set_flush_denormal(True)  # Tiny probabilities would slow a CPU many times over.
     team = join_group(_device(), posting.hang_timeout_s + COLLECTIVE_GRACE_S)
     between_jobs, actor = team.patient_group(), posting.actor  # The leader assesses alone.

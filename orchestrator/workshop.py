@@ -23,6 +23,7 @@ def make_on_ray(title: str, parts: Mapping[Path, Part]) -> None:
     say("Preparing", f"{title}: {len(parts):,} part(s) to make")
     waiting, running = list(parts.items()), list[Any]()
     with connect(), draft_folder(waiting[0][0].parent) as shared:
+        _wait_for_a_node()
         has_gpus = bool(ray.cluster_resources().get("GPU"))
         task = ray.remote(max_calls=0)(_make)  # A GPU worker would otherwise exit after each part.
         started_at = said_at = time.monotonic()
@@ -46,6 +47,16 @@ def make_on_ray(title: str, parts: Mapping[Path, Part]) -> None:
                 said_at, num_left = time.monotonic(), len(waiting) + len(running)
                 left_s = (said_at - started_at) * num_left / (len(parts) - num_left)
                 say("", f"{num_left:,} to go, about {timedelta(seconds=round(left_s))} left")
+
+
+def _wait_for_a_node() -> None:
+    """A cluster that scales from zero shows whether it has GPUs only once it is asked for work."""
+    import ray
+
+    if not ray.cluster_resources().get("CPU"):
+        errand = ray.remote(lambda: None).remote()
+        while not ray.wait([errand], timeout=PLAIN_INTERVAL_S)[0]:
+            say("", "the cluster has no CPU to give; waiting for it to grow")
 
 
 def _make(probe: Probe, part: Part, folder: Path, on_gpu: bool) -> None:

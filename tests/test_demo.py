@@ -3,6 +3,7 @@
 import ipaddress
 import re
 import shutil
+import subprocess
 from types import SimpleNamespace
 
 import pytest
@@ -17,6 +18,11 @@ from trainables.training.evaluation import evaluate
 LOSS_TERMS = ["observed_action", "semantic_action", "future_features", "pattern_action"]
 LOSS_TERMS += ["feature_cycle", "semantic_cycle", "total"]
 
+# Like a laptop on a network, but with a cable that leads nowhere. Ray would prefer this address.
+NETWORK = """ip link set lo up && ip link add out type veth peer nowhere && ip link set out up &&
+ip address add 192.0.2.2/24 dev out && ip route add default dev out && exec "$@" """
+OUTWARD_ADDRESS = ["unshare", "--net", "sh", "-c", NETWORK, "sh"]
+
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
@@ -25,7 +31,8 @@ def demo(tmp_path_factory):
     command = [*SWEEP, "epic", "--demo", "--home", home]
     calls = "--trace=bind,connect,sendto,sendmsg,sendmmsg"
     tracer = ["strace", "-f", "--seccomp-bpf", calls, "--string-limit=0", "-o", trace]
-    output = run([*(tracer if shutil.which("strace") else []), *command], cwd=folder)
+    can_trace = shutil.which("strace") and not subprocess.run(OUTWARD_ADDRESS).returncode
+    output = run([*([*OUTWARD_ADDRESS, *tracer] if can_trace else []), *command], cwd=folder)
     finished = Run(home / "sweeps" / "epic-demo")
     return SimpleNamespace(
         command=command,
@@ -40,7 +47,7 @@ def demo(tmp_path_factory):
 
 def test_it_listens_on_loopback_and_contacts_no_other_host(demo):
     if not demo.trace.exists():
-        pytest.skip("strace is not installed")
+        pytest.skip("tracing needs strace and root")
     found = re.findall(r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"', demo.trace.read_text())
     addresses = {ipaddress.ip_address(text.removeprefix("::ffff:")) for text in found}
     assert addresses

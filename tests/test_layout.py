@@ -39,3 +39,8 @@ def test_no_group_is_started_without_a_chain_for_it():
 )
 def test_what_does_not_fit_is_known_not_to(wanted, node):
     assert not plan_layout(wanted, [node], num_chains=9).room
+
+
+def test_a_gpu_worker_on_a_node_that_is_still_to_come_fits_any_and_has_threads():
+    layout = plan_layout(Resources(gpus_per_worker=1), [HEAD], num_chains=9)
+    assert (layout.cpus_per_worker, layout.threads) == (1, 4)

@@ -80,19 +80,20 @@ class Drill:
     def records(self):
         return self.run.open_records().all()
 
-    def uninterrupted(self, trials):
-        """The run of the same sweep with no failure and no Ray, and its number of steps."""
+    def uninterrupted(self, *sizes):
+        """The same sweep, extended to each number of trials, with no failure and no Ray."""
         twin = Drill(self.folder / "twin")
         twin.order(step_s=0)
-        request = Request("troubled", self.data, trials=trials, seeds=1)
-        experiment = resolve(request, troubled.SWEEP, Home(twin.home))
         twin.run.folder.mkdir(parents=True)
-        study = Study(experiment, 1, twin.run.journal)
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("DRILL_FOLDER", str(twin.folder))
-            while study.num_left:
-                study.tell(*orchestrate(twin.run, study.propose(), judge=study.lets_pass)[0])
-            orchestrate(twin.run, *pending_refits(experiment, twin.run, twin.records()))
+            for trials in sizes:
+                request = Request("troubled", self.data, trials=trials, seeds=1)
+                experiment = resolve(request, troubled.SWEEP, Home(twin.home))
+                study = Study(experiment, 1, twin.run.journal)
+                while study.num_left:
+                    study.tell(*orchestrate(twin.run, study.propose(), judge=study.lets_pass)[0])
+                orchestrate(twin.run, *pending_refits(experiment, twin.run, twin.records()))
         return twin
 
     def check_is_close_to(self, twin):

@@ -69,5 +69,5 @@ def test_a_full_disk_stops_the_sweep_and_costs_no_trial(small_disk, tmp_path):
     drill.order(step_s=0)
     drill.start(command, ONE_CPU)
     drill.end()
-    assert outcome(drill.run) == outcome(drill.uninterrupted(trials=3).run)
+    assert outcome(drill.run) == outcome(drill.uninterrupted(3).run)
     drill.check_mlflow(trials=3)

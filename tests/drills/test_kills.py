@@ -82,7 +82,7 @@ def test_a_group_of_two_survives_the_loss_of_each_rank(tmp_path):
     drill.order(step_s=0)
     assert "1 group(s) of 2 worker(s)" in drill.end()
 
-    twin = drill.uninterrupted(trials=1)
+    twin = drill.uninterrupted(1)
     steps = [entry for entry in drill.ledger() if entry["rank"] == 0]
     assert len({entry["pid"] for entry in steps}) == 3
     assert 0 < len(steps) - len(twin.ledger()) <= 2 * STEPS_PER_EPOCH

@@ -70,5 +70,5 @@ def test_a_group_spans_two_nodes_once_they_exist_and_share_the_home(cluster, dri
     drill.end()
     assert len({(entry["rank"], entry["node"]) for entry in drill.ledger()}) == 2
     assert nodes_of(drill.ledger()) == {"first", "second"}
-    drill.check_is_close_to(drill.uninterrupted(trials=1))
+    drill.check_is_close_to(drill.uninterrupted(1))
     drill.check_mlflow(trials=1)
