@@ -5,8 +5,37 @@ from fractions import Fraction
 import av
 import numpy as np
 
+from orchestrator.space import load_sweep
+from trainables.data.prepared import OwnVideos
+from trainables.data.workshop import Workshop, make_here
+from trainables.settings.extraction import Extraction
+
 COLOURS = {"chop onion": (220, 30, 30), "fry": (30, 220, 30), "serve, hot": (30, 30, 220)}
 ACTION_S = 2
+
+
+class Kitchen:
+    """Videos, their spreadsheet, and `prepare --videos` without Ray."""
+
+    def __init__(self, folder, backbone):
+        self.videos, self.sheet, self.data = (
+            folder / "videos",
+            folder / "sheet.csv",
+            folder / "data",
+        )
+        self.extraction = Extraction(backbone=str(backbone), size=32, rate=2)
+        self.extracted, self._workshop = [], Workshop(folder / "parts", self._hands)
+
+    def make(self, sweep="dense"):
+        own = OwnVideos(self.videos, self.sheet, self.extraction)
+        return load_sweep(sweep).dataset.from_videos(own, self.data, self._workshop)
+
+    def add(self, *rows):
+        self.sheet.write_text(self.sheet.read_text() + "".join(rows))
+
+    def _hands(self, title, parts):
+        self.extracted += [part.sources[0].name for part in parts.values() if part.wants_gpu]
+        make_here(title, parts)
 
 
 def write_timed_video(path, times_ms, pictures, codec="libx264", sound_from_ms=None):

@@ -60,6 +60,7 @@ def test_list_files_give_what_folders_give(clips, suffix, header, line):
     [
         ("train.csv", 'a.mp4, "up, fast"\nb.mp4,down,Ann', "line 2: more than a class"),
         ("train.txt", "a.mp4\tup, fast\nb.mp4 120 3", "line 2: more than a class"),
+        ("train.csv", "up,a.mp4\ndown,b.mp4", "line 1: there is no file 'up,a.mp4'"),
         ("train.csv", "video,class\na.mp4,up", "in a label column"),
         ("test.csv", "video,label\na.mp4,up", r"no train\.csv or train\.txt"),
     ],

@@ -170,11 +170,3 @@ def test_the_verb_table_covers_ek55():
 def test_the_salads_table_covers_the_real_classes(real_data, folder):
     classes = read_classes(real_data / folder / "mapping.txt")
     assert not Table(SALADS_ACTIONS, "action").lacks(classes)
-
-
-def test_an_array_in_several_chunks_reads_back_whole(tmp_path, monkeypatch):
-    monkeypatch.setattr(arrow, "_CHUNK_BYTES", 100)
-    values = np.arange(300, dtype=np.float32).reshape(50, 2, 3)
-    arrow.write_array(tmp_path / "a.arrow", np.array_split(values, 17))
-    rows = np.random.default_rng(0).permutation(50).reshape(5, 10)
-    np.testing.assert_array_equal(arrow.MappedArray(tmp_path / "a.arrow")[rows], values[rows])

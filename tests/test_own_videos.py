@@ -13,7 +13,8 @@ from orchestrator.home import Home
 from orchestrator.own_videos import import_videos
 from orchestrator.ratings import rate
 from orchestrator.space import load_sweep
-from tests.own_videos_support import film_cook, film_kitchen, write_timed_video
+from tests.layouts import write_backbone
+from tests.own_videos_support import Kitchen, film_cook, film_kitchen, write_timed_video
 from tests.support import (
     SWEEP,
     contents,
@@ -26,8 +27,7 @@ from tests.support import (
     train_chain,
 )
 from trainables.data.arrow import MappedArray, write_array
-from trainables.data.prepared import OwnVideos, prepare
-from trainables.data.workshop import Workshop, make_here
+from trainables.data.prepared import prepare
 from trainables.data.written import check_whole, write_folder
 from trainables.errors import InputError
 from trainables.rounds import NETWORK_FILE, Setup
@@ -37,38 +37,11 @@ from trainables.video.frame_features import features_of
 from trainables.video.timeline import pictures
 
 
-class Kitchen:
-    """Videos, their spreadsheet, and `prepare --videos` without Ray."""
-
-    def __init__(self, folder, backbone):
-        self.videos, self.sheet, self.data = (
-            folder / "videos",
-            folder / "sheet.csv",
-            folder / "data",
-        )
-        self.extraction = Extraction(backbone=str(backbone), size=32, rate=2)
-        self.extracted, self._workshop = [], Workshop(folder / "parts", self._hands)
-
-    def make(self, sweep="dense"):
-        own = OwnVideos(self.videos, self.sheet, self.extraction)
-        return load_sweep(sweep).dataset.from_videos(own, self.data, self._workshop)
-
-    def add(self, *rows):
-        self.sheet.write_text(self.sheet.read_text() + "".join(rows))
-
-    def _hands(self, title, parts):
-        self.extracted += [part.sources[0].name for part in parts.values() if part.wants_gpu]
-        make_here(title, parts)
-
-
 @pytest.fixture(scope="module")
 def originals(tmp_path_factory):
     """Three videos, and a backbone that takes no time to copy."""
-    from transformers import ResNetConfig, ResNetModel
-
     film_kitchen(folder := tmp_path_factory.mktemp("kitchen"), num_cooks=3, num_actions=3)
-    config = ResNetConfig(embedding_size=8, hidden_sizes=[8, 16], depths=[1, 1], layer_type="basic")
-    ResNetModel(config).save_pretrained(folder / "small")
+    write_backbone(folder / "small")
     return folder
 
 

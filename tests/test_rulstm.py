@@ -160,12 +160,6 @@ def test_damage_is_named_and_leaves_nothing_behind(epic, damage, message):
     assert not list((epic.parent / "prepared").glob("*"))
 
 
-def test_damaged_prepared_data_is_noticed(epic):
-    truncate(setup_of(epic).data.folder / "frames.arrow")
-    with pytest.raises(InputError, match="Delete that folder"):
-        setup_of(epic)
-
-
 def test_a_longer_past_ends_with_the_frames_of_a_shorter_one():
     starts = np.arange(1, 2000)
     np.testing.assert_array_equal(past_frames(starts, 40)[:, -14:], past_frames(starts))

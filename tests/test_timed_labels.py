@@ -162,7 +162,7 @@ def changed(change):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (changed(np.transpose), r"kitchen02.npy has the shape \(32, .*as \(frames, features\)"),
+        (changed(lambda rows: rows[:, 1:]), r"kitchen02.npy has the shape .*from one network"),
         (changed(lambda rows: rows[:100]), r"labels.csv, line \d+: .* ends at 20 s.*rate.txt"),
         (changed(lambda rows: rows * np.nan), "kitchen02.npy has NaN"),
         (lambda f: (f / "rate.txt").write_text("0"), "rate.txt holds '0'"),
@@ -178,7 +178,7 @@ def test_a_wrong_folder_is_refused(timed, damage, message):
 
 @pytest.mark.parametrize("length", [3, 8, 9, 14])
 def test_a_long_array_is_read_in_blocks(length, tmp_path, monkeypatch):
-    monkeypatch.setattr(mstcn_features, "_BLOCK_FRAMES", 4)
+    monkeypatch.setattr(mstcn_features, "_BLOCK_VALUES", 4)
     np.save(tmp_path / "a.npy", np.arange(9)[None])
     blocks = list(mstcn_features.read_frames(tmp_path / "a.npy", 1, length))
     assert np.concatenate(blocks)[:, 0].tolist() == [min(n, 8) for n in range(length)]

@@ -107,10 +107,15 @@ def test_frames_come_as_a_player_shows_them(tmp_path, turn, pixel_shape, shape):
     assert greenest[:, 1].mean() > 200
 
 
-def test_a_truncated_file_is_an_error_though_its_beginning_plays(tmp_path):
+@pytest.mark.parametrize(
+    ("suffix", "codec"),
+    [("webm", "libvpx-vp9"), ("mkv", "libx264"), ("avi", "mpeg4"), ("flv", "flv")],
+)
+def test_a_truncated_file_is_an_error_though_its_beginning_plays(tmp_path, suffix, codec):
     noise = np.random.default_rng(0).integers(255, size=(36, 32, 32, 3), dtype=np.uint8)
-    write_video(path := tmp_path / "cut.webm", noise)
-    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    write_video(path := tmp_path / f"cut.{suffix}", noise, codec=codec)
+    assert len(list(decoded(path))) == 36
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 4 // 5])
     assert len(read_frames(path, [0], 32)) == 1
-    with pytest.raises(InputError, match=r"cut\.webm is cut short"):
+    with pytest.raises(InputError, match=f"cut.{suffix} (is cut short|cannot be decoded)"):
         list(decoded(path))

@@ -4,26 +4,22 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field
 
 from trainables.data.downloads import Download
+from trainables.data.drafts import held_draft, remove_abandoned
+from trainables.data.formats import FORMAT, Versioned
+from trainables.data.sealed import Contents, Stamps, is_intact
 from trainables.data.workshop import Hands, Workshop, make_here
 from trainables.errors import InputError, unknown
-from trainables.files import (
-    digest,
-    digest_files,
-    draft_folder,
-    publish,
-    replace_text,
-    source_digest,
-    stamps,
-)
+from trainables.files import digest, source_digest, stamps
 from trainables.settings import Settings
 from trainables.settings.extraction import Extraction
 
 FRAMES_FILE = "frames.arrow"
+MANIFEST_FILE = "manifest.json"
 
 S = TypeVar("S", bound=Settings)
 
@@ -49,7 +45,7 @@ class Description(BaseModel):
 
     def identity(self) -> dict[str, Any]:
         """What travels with a model's weights, as they mean nothing without it."""
-        return {"format": 1, "classes": self.classes, "extractor": self.extractor}
+        return {"format": FORMAT, "classes": self.classes, "extractor": self.extractor}
 
 
 class Rating(BaseModel):
@@ -60,10 +56,15 @@ class Rating(BaseModel):
     notes: list[str] = []
 
 
-class _Manifest(BaseModel):
-    format: Literal[1] = 1
+class _Manifest(Versioned):
     description: Description
-    sizes: dict[str, int]
+
+
+class _Pointer(Versioned):
+    """From the stamp of a user's files to their prepared folder, as that was last checked."""
+
+    fingerprint: str = Field(pattern="^[0-9a-f]+$")
+    checked: Stamps
 
 
 @dataclass(frozen=True)
@@ -141,20 +142,30 @@ def chosen_splits(splits: Collection[int], settings: Settings) -> list[int]:
 def prepare(
     dataset: Dataset[S], folder: Path, settings: S, cache: Path, hands: Hands = make_here
 ) -> PreparedData:
-    """Convert `folder`, unless `cache` holds the result for these very files."""
+    """Convert `folder`, unless `cache` holds the result for these very files, and it is intact."""
     if not folder.is_dir():
         raise dataset.missing(folder)
-    pointer = cache / "sources" / _stamp(dataset, folder, settings)
-    if not (pointer.exists() and (cache / pointer.read_text()).is_dir()):
-        with draft_folder(cache) as draft:
-            description = dataset.convert(folder, settings, draft, Workshop(cache / "parts", hands))
-            sizes = {path.name: path.stat().st_size for path in sorted(draft.iterdir())}
-            manifest = _Manifest(description=description, sizes=sizes)
-            replace_text(draft / "manifest.json", manifest.model_dump_json())
-            fingerprint = digest_files(draft, draft.iterdir())
-            publish(draft, cache / fingerprint)
-        replace_text(pointer, fingerprint)
-    return _open(cache / pointer.read_text(), folder)
+    workshop = Workshop(cache / "parts", hands)
+    for parent in (cache, workshop.folder):
+        remove_abandoned(parent)
+    pointer_path = cache / "sources" / _stamp(dataset, folder, settings)
+    if known := _Pointer.read(pointer_path):
+        prepared = cache / known.fingerprint
+        checked = stamps(prepared.glob("*"))
+        manifest = _Manifest.read(prepared / MANIFEST_FILE)
+        if manifest and is_intact(prepared, known.checked):
+            if checked != known.checked:
+                _point(pointer_path, prepared, checked)
+            return PreparedData(prepared, manifest.description, folder)
+
+    with held_draft(cache) as draft:
+        description = dataset.convert(folder, settings, draft, workshop)
+        manifest = _Manifest(description=description)
+        (draft / MANIFEST_FILE).write_text(manifest.model_dump_json(), encoding="utf-8")
+        contents = Contents.of(draft)
+        contents.publish(prepared := cache / contents.fingerprint)
+    _point(pointer_path, prepared, stamps(prepared.glob("*")))
+    return PreparedData(prepared, description, folder)
 
 
 def _stamp(dataset: Dataset[S], folder: Path, settings: S) -> str:
@@ -165,11 +176,9 @@ def _stamp(dataset: Dataset[S], folder: Path, settings: S) -> str:
     return digest([type(dataset).__name__, code, read, files])
 
 
-def _open(folder: Path, source: Path) -> PreparedData:
-    try:
-        manifest = _Manifest.model_validate_json((folder / "manifest.json").read_bytes())
-        if all((folder / name).stat().st_size == size for name, size in manifest.sizes.items()):
-            return PreparedData(folder, manifest.description, source)
-    except (OSError, ValidationError):
-        pass
-    raise InputError(f"The prepared data in {folder} is damaged. Delete that folder and run again.")
+def _point(path: Path, prepared: Path, checked: Stamps) -> None:
+    path.parent.mkdir(exist_ok=True)
+    with held_draft(prepared.parent) as draft:
+        pointer = _Pointer(fingerprint=prepared.name, checked=checked)
+        (draft / path.name).write_text(pointer.model_dump_json(), encoding="utf-8")
+        (draft / path.name).replace(path)

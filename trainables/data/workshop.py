@@ -8,7 +8,9 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from trainables.files import digest, draft_folder, publish, source_digest, stamps
+from trainables.data.drafts import held_draft, remove_abandoned
+from trainables.data.sealed import Contents, is_intact
+from trainables.files import digest, source_digest, stamps
 
 
 @dataclass(frozen=True)
@@ -24,13 +26,14 @@ class Part:
     wants_gpu: bool = False
 
     def key(self) -> str:
-        code = source_digest("video/*.py")
-        return digest([self.maker, list(stamps(self.sources).items()), self.arguments, code])
+        """A source that is missing counts too."""
+        sources = [(str(path), stamps([path])) for path in self.sources]
+        return digest([self.maker, sources, self.arguments, source_digest("video/*.py")])
 
     def make(self, folder: Path, device: str) -> None:
-        with draft_folder(folder.parent) as draft:
+        with held_draft(folder.parent) as draft:
             resolve_name(self.maker)(self.sources, draft, device, **self.arguments)
-            publish(draft, folder)
+            Contents.of(draft).publish(folder)
 
 
 Hands = Callable[[str, Mapping[Path, Part]], None]
@@ -48,9 +51,10 @@ class Workshop:
     hands: Hands = make_here
 
     def make(self, title: str, parts: Sequence[Part]) -> list[Path]:
-        """The folder of each part. Those that exist already are not made again."""
+        """The folder of each part. Those that exist and are intact are not made again."""
+        remove_abandoned(self.folder)
         folders = [self.folder / part.key() for part in parts]
-        lacking = {f: part for f, part in zip(folders, parts, strict=True) if not f.is_dir()}
+        lacking = {f: part for f, part in zip(folders, parts, strict=True) if not is_intact(f)}
         if lacking:
             self.hands(title, lacking)
         return folders

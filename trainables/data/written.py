@@ -4,20 +4,22 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import Field
 
+from trainables.data.drafts import held_draft, remove_abandoned
+from trainables.data.formats import Versioned
 from trainables.data.text import read_text
 from trainables.errors import InputError
-from trainables.files import digest_files, draft_folder, publish, replace_text
+from trainables.files import digest_files, publish, replace_text
 
 LEDGER_FILE = ".cyclesweep.json"
 
 Writer = Callable[[Path], object]
 
 
-class _Ledger(BaseModel):
+class _Ledger(Versioned):
     whole: bool = True
-    contents: dict[str, list[str]] = {}
+    contents: dict[str, list[str]] = Field(default_factory=dict)
     """Each file's digest. While the folder is not `whole`, a file may have any of several."""
 
     def wrote(self, folder: Path, name: str) -> bool:
@@ -53,7 +55,8 @@ def write_folder(folder: Path, writers: Mapping[str, Writer]) -> None:
     finished files are renamed into it, and `check_whole` refuses it meanwhile.
     """
     try:
-        with draft_folder(folder if folder.exists() else folder.parent) as draft:
+        remove_abandoned(parent := folder if folder.exists() else folder.parent)
+        with held_draft(parent) as draft:
             for name, write in writers.items():
                 (draft / name).parent.mkdir(exist_ok=True)
                 write(draft / name)
@@ -94,10 +97,9 @@ def _digest(path: Path) -> str:
 def _read(folder: Path) -> _Ledger:
     if not (path := folder / LEDGER_FILE).exists():
         return _Ledger()
-    try:
-        return _Ledger.model_validate_json(read_text(path))
-    except ValidationError:
-        raise InputError(f"{path} is damaged. Prepare the videos into another folder.") from None
+    if not (ledger := _Ledger.parse(read_text(path), path)):
+        raise InputError(f"{path} is damaged. Prepare the videos into another folder.")
+    return ledger
 
 
 def _write(folder: Path, ledger: _Ledger) -> None:

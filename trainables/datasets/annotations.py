@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from trainables.data.prepared import Annotation
-from trainables.data.text import read_columns, tidy
+from trainables.data.text import Row, read_columns, tidy
 from trainables.errors import InputError, unknown
 
 KINDS = ("precondition", "effect", "superclass")
@@ -21,10 +21,10 @@ class Table:
 
     def __init__(self, path: Path, key: str) -> None:
         self._path, self._key = path, key
-        self._rows: dict[str, list[str]] = {}
+        self._rows: dict[str, Row] = {}
         for row in read_columns(path, [key, *KINDS]):
             name, *labels = row.fields
-            if self._rows.setdefault(name, labels) != labels:
+            if self._rows.setdefault(name, row).fields[1:] != labels:
                 raise row.error(f"{name!r} already has other labels. Keep one of its rows.")
 
     @property
@@ -39,6 +39,12 @@ class Table:
     def lacks(self, keys: Sequence[str]) -> list[str]:
         return [key for key in dict.fromkeys(keys) if tidy(key) not in self._rows]
 
+    def check_within(self, keys: Sequence[str]) -> None:
+        known = set(map(tidy, keys))
+        for name, row in self._rows.items():
+            if name not in known:
+                raise row.error(f"{unknown(self._key, name, keys)} Correct or remove its row.")
+
     def annotate(self, key_of_action: Sequence[str]) -> dict[str, Annotation]:
         if lacking := self.lacks(key_of_action):
             strangers = set(self._rows) - set(map(tidy, key_of_action))
@@ -49,8 +55,8 @@ class Table:
                 f"Give every {self._key} a row in the data folder's {USER_TABLE}."
             )
         return {
-            kind: _numbered([self._rows[tidy(key)][column] for key in key_of_action])
-            for column, kind in enumerate(KINDS)
+            kind: _numbered([self._rows[tidy(key)].fields[column] for key in key_of_action])
+            for column, kind in enumerate(KINDS, start=1)
         }
 
 
@@ -59,10 +65,7 @@ def annotations_of(folder: Path, classes: list[str]) -> tuple[dict[str, Annotati
     if (folder / USER_TABLE).exists():
         table = Table(folder / USER_TABLE, "action")
         annotations = table.annotate(classes)
-        known = set(map(tidy, classes))
-        if strangers := [name for name in table.names() if name not in known]:
-            problem = unknown("action", strangers[0], classes)
-            raise InputError(f"{folder / USER_TABLE}: {problem} Correct or remove its row.")
+        table.check_within(classes)
         return annotations, table.credit
     for path in (SALADS_ACTIONS, BREAKFAST_ACTIONS, SSV2_ACTIONS):
         if not (table := Table(path, "action")).lacks(classes):

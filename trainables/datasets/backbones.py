@@ -3,6 +3,7 @@
 import json
 import shutil
 from pathlib import Path
+from pkgutil import resolve_name
 
 from safetensors import SafetensorError, safe_open
 
@@ -51,10 +52,16 @@ def copy_backbone(name: str, out: Path) -> Path | None:
     if name == TINY_BACKBONE:
         (out / BACKBONE_CONFIG).write_text(json.dumps(_TINY))
         return None
-    folder = find_backbone(name)
+    copy_checked(folder := find_backbone(name), out)
+    return folder
+
+
+def copy_checked(folder: Path, out: Path) -> None:
+    """Copy a backbone that loads, so that a fault shows before any video is decoded."""
+    # By name, as it needs torch, which sweep files must not import.
+    resolve_name("trainables.video.backbone:check_weights")(folder)
     for file in FILES:
         shutil.copyfile(folder / file, out / file)
-    return folder
 
 
 def _download(name: str) -> Path:

@@ -12,9 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from trainables.data import limits
 from trainables.data.arrow import read_table, write_table
 from trainables.data.clips import CLASSES_FILE, HELD_OUT, SAMPLES_FILE, UNLABELLED
 from trainables.data.prepared import Dataset, Description, Rating
+from trainables.data.text import is_file
 from trainables.data.workshop import Part, Workshop, in_buckets
 from trainables.datasets.annotations import annotations_of
 from trainables.datasets.backbones import copy_backbone, local_files
@@ -63,6 +65,7 @@ class ClipFolder(Dataset[ClipSettings]):
         self, folder: Path, settings: ClipSettings, out: Path, workshop: Workshop
     ) -> Description:
         classes, clips = self.listing(folder)
+        limits.CLASSES.check(folder, len(classes))
         annotations, credit = annotations_of(folder, classes)
         backbone = copy_backbone(settings.backbone, out)
         description = Description(
@@ -88,7 +91,7 @@ class ClipFolder(Dataset[ClipSettings]):
             "content": findings["content"],  # So that the fingerprint covers the videos.
             "split1": np.array(subsets),
         }
-        mirrors = np.array(in_mirror(classes))
+        mirrors = np.array(in_mirror(classes, annotations))
         if backbone and settings.freeze_backbone:
             samples["first_row"] = cache_views(
                 folder, samples, mirrors, backbone, description.extractor, out, workshop
@@ -121,7 +124,7 @@ class ClipFolder(Dataset[ClipSettings]):
         self, folder: Path, clips: list[Clip], workshop: Workshop
     ) -> dict[str, NDArray[Any]]:
         paths = [folder / clip.path for clip in clips]
-        missing = [path for path in paths if not path.is_file()]
+        missing = [path for path in paths if not is_file(path)]
         if len(missing) > len(paths) / 2:
             raise self.missing(missing[0])
         buckets = in_buckets([clip.id for clip in clips], CLIPS_PER_INSPECTION)
@@ -142,10 +145,17 @@ def files_below(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
     """Sorted. It follows links, and leaves out what is hidden, such as macOS's `._` files."""
     files = []
     for parent, folders, names in os.walk(folder, followlinks=True):
-        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
+        shown = (name for name in folders if not name.startswith((".", "__MACOSX")))
+        folders[:] = [name for name in shown if not _leads_back(Path(parent, name))]
         wanted = (name for name in names if name.lower().endswith(suffixes) and name[0] != ".")
         files += [Path(parent, name) for name in wanted]
+        limits.FILES.check(folder, len(files))
     return sorted(files, key=str)
+
+
+def _leads_back(folder: Path) -> bool:
+    """A link to a folder above it would list the same files without end."""
+    return folder.is_symlink() and any(map(folder.samefile, folder.parents))
 
 
 def _checkpoint(settings: ClipSettings) -> Path:

@@ -1,27 +1,18 @@
 """Anyone's labelled clips: a folder for each class, or list files."""
 
-import csv
-import os
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
 from trainables.data.clips import HELD_OUT, UNLABELLED
-from trainables.data.text import Row, read_columns, read_lines, tidy
+from trainables.data.text import is_file, tidy
 from trainables.datasets.clip_demo import write_clips
 from trainables.datasets.clip_folder import VIDEO_SUFFIXES, Clip, ClipFolder, files_below
+from trainables.datasets.clip_lists import Entry, read_lists
 from trainables.datasets.people import SUBSETS, hold_out, people_of
 from trainables.errors import InputError
 from trainables.files import digest_files
 from trainables.settings import ClipSettings
-
-_SUFFIX = "|".join(map(re.escape, VIDEO_SUFFIXES))
-_LISTED = re.compile(rf"(.*?(?:{_SUFFIX}))(?:([\s,;]+)(.*))?", re.I)
-_DELIMITERS = ",;\t"
-
-_Entry = tuple[str, str, str]
-"""A relative path, a class name or "", and a subset."""
 
 
 class AnyClips(ClipFolder):
@@ -34,11 +25,11 @@ class AnyClips(ClipFolder):
 
     def sources(self, folder: Path, settings: ClipSettings) -> list[Path]:
         """A list may name videos that are elsewhere, or have another suffix."""
-        listed = (folder / path for path, _, _ in _from_lists(folder))
+        listed = (folder / path for path, _, _ in read_lists(folder))
         return [*super().sources(folder, settings), *listed]
 
     def listing(self, folder: Path) -> tuple[list[str], list[Clip]]:
-        entries = _from_lists(folder) or _from_folders(folder)
+        entries = read_lists(folder) or _from_folders(folder)
         trained = {name for _, name, subset in entries if subset == "train"}
         if not trained:
             raise self.missing(folder / "CLASS" / "VIDEO.mp4")
@@ -74,7 +65,7 @@ class AnyClips(ClipFolder):
         if any(clip.subset != "train" and clip.label != UNLABELLED for clip in clips):
             return super().rated_subsets(folder, clips)
         paths = [folder / clip.path for clip in clips]
-        if missing := next((path for path in paths if not path.is_file()), None):
+        if missing := next((path for path in paths if not is_file(path)), None):
             raise self.missing(missing)
         return self.subsets(folder, clips, [digest_files(path, [path]) for path in paths])
 
@@ -96,62 +87,7 @@ def _fifth(ids: list[str], group: dict[str, str], label: dict[str, int]) -> set[
     return hold_out(ids, group, 1)
 
 
-def _from_lists(folder: Path) -> list[_Entry]:
-    lists = [p for p in sorted(folder.iterdir()) if p.suffix.lower() in (".csv", ".txt")]
-    subset_of = {p: SUBSETS[p.stem.lower()] for p in lists if p.stem.lower() in SUBSETS}
-    if not subset_of:
-        return []
-    if "train" not in subset_of.values():
-        raise InputError(
-            f"{next(iter(subset_of))} is a list of clips, and no train.csv or train.txt is beside "
-            "it. Add one, or move this list away to use a folder for each class."
-        )
-    # A file's name may have double or narrow spaces, or split accents, which a row's text lacks.
-    files = (path.relative_to(folder).as_posix() for path in files_below(folder, VIDEO_SUFFIXES))
-    on_disk = {tidy(file): file for file in files}
-    entries: dict[str, _Entry] = {}
-    for path, subset in subset_of.items():
-        for row in _rows(path):
-            video, name = row.fields
-            if not (folder / (video := _relative(folder, video))).exists():
-                video = on_disk.get(tidy(video), video)
-            if video in entries:
-                raise row.error(f"{video} is already listed, for {entries[video][2]}. Keep one.")
-            if not name and subset != "test":
-                raise row.error(
-                    "the label is missing. Put it after the path, or in a label column."
-                )
-            entries[video] = video, name, subset
-    return list(entries.values())
-
-
-def _rows(path: Path) -> list[Row]:
-    lines = [(number, line) for number, line in read_lines(path) if line.strip(_DELIMITERS)]
-    if not lines or not _LISTED.match(lines[0][1]):
-        return read_columns(path, ["video"], optional=["label"])
-    return [_bare_row(Row(path, number, []), line) for number, line in lines]
-
-
-def _bare_row(row: Row, line: str) -> Row:
-    if not (found := _LISTED.fullmatch(line.replace('"', ""))):
-        raise row.error("write a video's path, then its class.")
-    video, gap, name = found.groups("")
-    mark = next((mark for mark in _DELIMITERS if mark in gap), None)
-    cells = next(csv.reader([line], delimiter=mark, skipinitialspace=True)) if mark else []
-    if any(map(str.strip, cells[2:])) or re.fullmatch(r"\d+(\s+\d+)+", name):
-        raise row.error(
-            "more than a class follows the path. Start the file with a header that names the "
-            "video and label columns, and quote a class that holds a comma."
-        )
-    return Row(row.path, row.line, [video, tidy(name).rstrip(",;")])
-
-
-def _relative(folder: Path, video: str) -> str:
-    path = Path(os.path.normpath(video.replace("\\", "/")))
-    return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
-
-
-def _from_folders(folder: Path) -> list[_Entry]:
+def _from_folders(folder: Path) -> list[Entry]:
     paths = [path.relative_to(folder) for path in files_below(folder, VIDEO_SUFFIXES)]
     is_divided = any(SUBSETS.get(path.parts[0].lower()) == "train" for path in paths) and all(
         path.parts[0].lower() in SUBSETS for path in paths
@@ -174,7 +110,7 @@ def _from_folders(folder: Path) -> list[_Entry]:
     return entries
 
 
-def _check_classes(folder: Path, classes: list[str], entries: list[_Entry]) -> None:
+def _check_classes(folder: Path, classes: list[str], entries: list[Entry]) -> None:
     if len(classes) < 2:
         raise InputError(f"{folder} has one class, {classes[0]!r}. Recognition needs two or more.")
     [(spelling, count)] = Counter(name.casefold() for name in classes).most_common(1)

@@ -1,19 +1,23 @@
 """The backbone that made a data folder's features, which is kept in that folder."""
 
-import shutil
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
+from trainables.data.drafts import held_draft
+from trainables.data.formats import Versioned
+from trainables.data.sealed import Contents, is_intact
 from trainables.data.text import read_text
-from trainables.datasets.backbones import FILES, find_backbone
+from trainables.datasets.backbones import FILES, copy_checked, find_backbone
 from trainables.errors import InputError
-from trainables.files import digest_files, draft_folder, publish
+from trainables.files import digest_files
 from trainables.settings.extraction import Extraction, Extractor
 
 BACKBONE_FOLDER = "backbone"
 EXTRACTOR_FILE = f"{BACKBONE_FOLDER}/extractor.json"
+
+
+class _Stored(Versioned):
+    extractor: Extractor
 
 
 def weights_digest(backbone: Path) -> str:
@@ -28,21 +32,21 @@ def shared_extractor(extraction: Extraction, parent: Path) -> tuple[Extractor, P
         **extraction.model_dump() | ({"backbone": str(original)} if is_folder else {}),
         weights=weights_digest(original),
     )
-    if not (copy := parent / f"backbone-{extractor.weights}").is_dir():
-        with draft_folder(parent) as draft:
-            for file in FILES:
-                shutil.copyfile(original / file, draft / file)
-            publish(draft, copy)
+    if not is_intact(copy := parent / f"backbone-{extractor.weights}"):
+        with held_draft(parent) as draft:
+            copy_checked(original, draft)
+            Contents.of(draft).publish(copy)
     return extractor, copy
+
+
+def extractor_text(extractor: Extractor) -> str:
+    return _Stored(extractor=extractor).model_dump_json(indent=2)
 
 
 def read_extractor(folder: Path) -> dict[str, Any]:
     """For `Description.extractor`. It is empty if the features are the user's own."""
     if not (path := folder / EXTRACTOR_FILE).exists():
         return {}
-    try:
-        return Extractor.model_validate_json(read_text(path)).model_dump()
-    except ValidationError:
-        raise InputError(
-            f"{path} is damaged. Delete it and run `prepare --videos` again."
-        ) from None
+    if not (stored := _Stored.parse(read_text(path), path)):
+        raise InputError(f"{path} is damaged. Delete it and run `prepare --videos` again.")
+    return stored.extractor.model_dump()

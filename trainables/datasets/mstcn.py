@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
 
+from trainables.data import limits
 from trainables.data.arrow import write_array, write_table
 from trainables.data.downloads import Archive, Download
 from trainables.data.prepared import (
@@ -14,6 +16,7 @@ from trainables.data.prepared import (
     Rating,
     chosen_splits,
 )
+from trainables.data.text import read_text
 from trainables.data.workshop import Workshop
 from trainables.data.written import LEDGER_FILE, check_whole
 from trainables.datasets.annotations import USER_TABLE, annotations_of
@@ -23,6 +26,7 @@ from trainables.datasets.mstcn_features import read_features
 from trainables.datasets.mstcn_files import (
     MIN_FRAMES,
     Split,
+    labels_path,
     mapping_path,
     read_classes,
     read_labels,
@@ -99,14 +103,18 @@ class MsTcnFolder(FromVideos[DenseSettings]):
         if settings.observed == "recognised":
             splits = _with_recognised_labels(splits, folder)
             observed = f"a recogniser's labels, which exist for split {', '.join(map(str, splits))}"
-        videos = sorted({video for split in splits.values() for video in split.train + split.test})
+        listed = {
+            v: row for split in splits.values() for v, row in (split.train | split.test).items()
+        }
+        videos = sorted(listed)
+        paths = {v: labels_path(folder / "groundTruth", v, listed[v]) for v in videos}
         people = people_of(videos, folder)
         subsets = {
             f"split{number}": np.array(_subset_of_each(videos, people, number, split))
             for number, split in splits.items()
         }
 
-        lengths = _write_labels(folder / "groundTruth", videos, classes, out / "labels.arrow")
+        lengths = _write_labels(paths, classes, out / "labels.arrow")
         index = {"name": np.array(videos), "num_frames": np.array(list(lengths.values()))}
         write_table(out / "videos.arrow", index | subsets)
         if settings.observed == "features":
@@ -154,13 +162,15 @@ def _with_recognised_labels(splits: dict[int, Split], folder: Path) -> dict[int,
     )
 
 
-def _write_labels(folder: Path, videos: list[str], classes: list[str], out: Path) -> dict[str, int]:
+def _write_labels(paths: Mapping[str, Path], classes: list[str], out: Path) -> dict[str, int]:
     """Returns the number of frames of each video."""
-    labels = {video: read_labels(folder / f"{video}.txt", classes) for video in videos}
+    for count in accumulate(read_text(path).count("\n") for path in paths.values()):
+        limits.LABELLED_FRAMES.check(next(iter(paths.values())).parent, count)
+    labels = {video: read_labels(path, classes) for video, path in paths.items()}
     for video, frames in labels.items():
         if len(frames) < MIN_FRAMES:
             raise InputError(
-                f"{folder / video}.txt has {len(frames)} labels, and a forecast needs "
+                f"{paths[video]} has {len(frames)} labels, and a forecast needs "
                 f"{MIN_FRAMES}. Write one label for each frame."
             )
     write_table(out, {"label": np.concatenate(list(labels.values()))})

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from trainables.data import limits
 from trainables.data.arrow import Floats
 from trainables.errors import InputError
 
 MAX_LENGTH_MISMATCH = 10
 
-_BLOCK_FRAMES = 2**15
+_BLOCK_VALUES = 2**22
 
 
 def read_features(num_frames: Mapping[Path, int]) -> Iterator[Floats]:
@@ -23,6 +24,7 @@ def read_features(num_frames: Mapping[Path, int]) -> Iterator[Floats]:
     dims = {path: shapes[path][1 - axis] for path, axis in time_axes.items()}
     [(usual_dim, _)] = Counter(dims.values()).most_common(1)
     for path, dim in dims.items():
+        limits.FEATURES.check(path, dim)
         if dim != usual_dim:
             raise InputError(
                 f"{path} has {dim} features a frame, and other videos have {usual_dim}. "
@@ -34,15 +36,17 @@ def read_features(num_frames: Mapping[Path, int]) -> Iterator[Floats]:
 
 def read_frames(path: Path, time_axis: int, length: int) -> Iterator[Floats]:
     """[length, features] in blocks. If the file is shorter, its last frame is repeated."""
-    stored = np.moveaxis(open_features(path), time_axis, 0)
-    for first in range(0, len(stored), _BLOCK_FRAMES):
+    num_stored, width = np.moveaxis(open_features(path), time_axis, 0).shape
+    for first in range(0, num_stored, size := max(1, _BLOCK_VALUES // width)):
+        # Mapped anew for each block, as the pages that were read stay in the process's memory.
+        stored = np.moveaxis(open_features(path), time_axis, 0)
         with np.errstate(over="ignore"):
-            block = stored[first : first + _BLOCK_FRAMES].astype(np.float32, order="C")
+            block = stored[first : first + size].astype(np.float32, order="C")
         if not (finite := np.isfinite(block).all(axis=1)).all():
             raise InputError(
                 f"{path} has NaN or infinity in frame {first + finite.argmin()}. Extract it again."
             )
-        end = length if first + len(block) == len(stored) else min(length, first + len(block))
+        end = length if first + len(block) == num_stored else min(length, first + len(block))
         if end > first:
             yield block[np.minimum(np.arange(end - first), len(block) - 1)]
 
@@ -67,8 +71,11 @@ def _time_axes(
 def open_features(path: Path) -> NDArray[Any]:
     try:
         array: NDArray[Any] = np.lib.format.open_memmap(path, mode="r")
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot read {path}: {error}. Download or extract it again.") from None
+    except Exception as error:  # The header is Python's syntax, so damage raises many types.
+        raise InputError(
+            f"Cannot read {path}: {error}. Download or extract it again, as plain numbers saved "
+            "with numpy.save. Pickles are never opened."
+        ) from None
     if array.ndim != 2 or not array.size or array.dtype.kind not in "fiub":
         raise InputError(
             f"{path} holds {array.dtype} in the shape {array.shape}. "

@@ -11,7 +11,7 @@ import numpy as np
 
 from trainables.data.arrow import Integers
 from trainables.data.prepared import Rating
-from trainables.datasets.mstcn_files import Split, read_labels
+from trainables.datasets.mstcn_files import Split, labels_path, read_labels
 from trainables.errors import InputError
 from trainables.scores import moc
 
@@ -33,14 +33,15 @@ def rate(
         )
 
     @cache
-    def truth(video: str) -> Integers:
-        return read_labels(labels / f"{video}.txt", classes)
+    def truths(number: int) -> dict[str, Integers]:
+        listed = splits[number].test.items()
+        return {v: read_labels(labels_path(labels, v, row), classes) for v, row in listed}
 
     by_split = defaultdict(list)
     for folder in folders:
         for number in set(_splits_of(folder, splits)) & set(wanted):
-            truths = {video: truth(video) for video in splits[number].test}
-            by_split[number].append(_rate(folder, f"split {number}: {folder}", truths, classes))
+            name = f"split {number}: {folder}"
+            by_split[number].append(_rate(folder, name, truths(number), classes))
     if not by_split:
         raise InputError(
             f"{predictions} has no predictions for split {wanted[0]}. Leave out --set split."

@@ -6,13 +6,19 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
+from trainables.data import limits
 from trainables.data.npy import copy_rows
 from trainables.data.prepared import Dataset, OwnVideos, S
 from trainables.data.workshop import Part, Workshop
 from trainables.data.written import Writer, check_free, write_folder
 from trainables.datasets.annotations import USER_TABLE
 from trainables.datasets.backbones import FILES
-from trainables.datasets.extractor import BACKBONE_FOLDER, EXTRACTOR_FILE, shared_extractor
+from trainables.datasets.extractor import (
+    BACKBONE_FOLDER,
+    EXTRACTOR_FILE,
+    extractor_text,
+    shared_extractor,
+)
 from trainables.datasets.timed_labels import Sheet, read_sheet
 from trainables.datasets.video_names import VideoNames, flat_names
 from trainables.errors import InputError
@@ -51,9 +57,10 @@ class FromVideos(Dataset[S]):
         for name, length_s in _lengths_s(paths, workshop).items():
             sheet[name].check_length(length_s, "Write times as seconds, M:SS or H:MM:SS.")
             num_frames[name] = num_times_before(length_s, extractor.rate)
+            limits.VIDEO_FRAMES.check(paths[name], num_frames[name])
         texts, notes = self.label_files(sheet, num_frames, extractor.rate)
         check_free(folder, texts)
-        texts[EXTRACTOR_FILE] = extractor.model_dump_json(indent=2)
+        texts[EXTRACTOR_FILE] = extractor_text(extractor)
 
         arguments = {"backbone": str(backbone), "rate": extractor.rate, "size": extractor.size}
         maker = "trainables.video.frame_features:extract"

@@ -27,13 +27,17 @@ def people_of(videos: Collection[str], folder: Path) -> dict[str, str]:
         return {video: named_in(video) for video in videos}
     people: dict[str, str] = {}
     for row in read_columns(path, ["video", "person"]):
-        video, person = row.fields[0].removesuffix(".txt"), row.fields[1].casefold()
+        video, person = _plain(row.fields[0]), row.fields[1].casefold()
         if people.setdefault(video, person) != person:
             raise row.error(f"{video} already belongs to {people[video]}. Keep one of its rows.")
     for video in videos:
-        if tidy(video) not in people:
+        if _plain(video) not in people:
             raise InputError(f"{path} has no row for the video {video}. Add one.")
-    return {video: people[tidy(video)] for video in videos}
+    return {video: people[_plain(video)] for video in videos}
+
+
+def _plain(video: str) -> str:
+    return tidy(video).replace("\\", "/").removeprefix("./").removesuffix(".txt")
 
 
 def named_in(video: str) -> str:

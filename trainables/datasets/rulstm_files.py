@@ -1,15 +1,22 @@
 """RU-LSTM's CSV files: the action vocabulary and the lists of segments."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from trainables.data import limits
 from trainables.data.text import Row, read_columns, read_rows
 from trainables.errors import InputError
 from trainables.scores.vocabulary import Vocabulary
 
 UNLABELLED = -1
-MAX_CLASSES = 100_000
 EGTEA_SPLITS = (1, 2, 3)
+OFFICIAL = (
+    "an official EPIC-KITCHENS label file, whose frames count at 50 or 60 a second. "
+    "Use RU-LSTM's file, which counts at 30 as the features do."
+)
+
+_OF_OFFICIAL_FILES = re.compile(r"start_timestamp|\d\d:\d\d:\d\d\.\d+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -49,7 +56,7 @@ def read_egtea_actions(path: Path) -> list[Action]:
                 "the name, with no header."
             )
         number, pair, name = row.fields
-        rows.append(replace(row, fields=[number, name, *pair.split("_")]))
+        rows.append(replace(row, fields=[number, name, *pair.split("_")]).checked())
     return _numbered(path, rows)
 
 
@@ -59,7 +66,7 @@ def read_segments(
     """The rows of a split file. Unless `labelled`, label columns are ignored."""
     segments: dict[str, Segment] = {}
     for row in read_rows(path):
-        _check_layout(row, labelled)
+        _check_layout(row.checked(), labelled)
         start, end = row.integer(2, "start frame"), row.integer(3, "end frame")
         if end < start:
             raise row.error(f"the action ends at frame {end}, before its start. Correct the row.")
@@ -77,8 +84,8 @@ def _numbered(path: Path, rows: list[Row]) -> list[Action]:
     for row in rows:
         number = row.integer(0, "id")
         verb, noun = row.integer(2, "verb"), row.integer(3, "noun")
-        if max(number, verb, noun) >= MAX_CLASSES:
-            raise row.error(f"ids stop below {MAX_CLASSES:,}. Number the classes from 0.")
+        if max(number, verb, noun) >= limits.CLASSES.most:
+            raise row.error(f"ids stop below {limits.CLASSES.most:,}. Number the classes from 0.")
         if number in actions or (verb, noun) in pairs:
             raise row.error("an earlier line has this id, or this verb and noun. Remove one.")
         actions[number] = Action(row.fields[1], verb, noun)
@@ -89,11 +96,8 @@ def _numbered(path: Path, rows: list[Row]) -> list[Action]:
 
 
 def _check_layout(row: Row, labelled: bool) -> None:
-    if "start_timestamp" in row.fields:
-        raise row.error(
-            "this is an official EPIC-KITCHENS label file, whose frames count at 50 or 60 a "
-            "second. Use RU-LSTM's file, which counts at 30 as the features do."
-        )
+    if any(map(_OF_OFFICIAL_FILES.fullmatch, row.fields)):
+        raise row.error(f"this is {OFFICIAL}")
     if len(row.fields) != 7 and (labelled or len(row.fields) != 4):
         columns = "id, video, start frame, end frame" + (", verb, noun, action" if labelled else "")
         raise row.error(f"there are {len(row.fields)} values. Write {columns}, with no header.")

@@ -20,6 +20,7 @@ from trainables.data.workshop import Workshop
 from trainables.datasets import addresses
 from trainables.datasets.annotations import USER_TABLE, Table
 from trainables.datasets.rulstm_files import (
+    OFFICIAL,
     Action,
     Segment,
     read_actions,
@@ -169,9 +170,11 @@ class RulstmFolder(Dataset[NextActionSettings]):
         return f"left out where they need {', '.join(absent)}" if absent else ""
 
     def _required(self, path: Path) -> Path:
-        if not path.is_file():
-            raise self.missing(path)
-        return path
+        if path.is_file():
+            return path
+        if official := sorted(path.parent.glob("EPIC_*train*.*")):
+            raise InputError(f"{official[0]} is {OFFICIAL} {self.missing(path)}")
+        raise self.missing(path)
 
     def _annotations(
         self, folder: Path, actions: list[Action]

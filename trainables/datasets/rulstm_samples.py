@@ -14,6 +14,7 @@ from trainables.data.next_action import NO_FRAME
 from trainables.datasets.rulstm_files import UNLABELLED, Segment
 from trainables.datasets.rulstm_lists import SampleList
 from trainables.datasets.rulstm_sampling import (
+    FPS,
     NUM_FUTURE_FRAMES,
     NUM_PAST_FRAMES,
     action_frames,
@@ -106,7 +107,10 @@ class SplitWriter:
         add = f"add the store with every frame as {full}" if full else "replace the store"
         problem = f"{folder} has no frame {key.decode()}, which sample {segment.id} needs"
         if in_usual_window:
-            return InputError(f"{problem}. Check that the sample lies inside its video, or {add}.")
+            return InputError(
+                f"{problem}. Check that the sample lies inside its video, with frames counted at "
+                f"{FPS} a second, or {add}."
+            )
         return InputError(
             f"{problem} for context_s={settings.context_s:g}. Beyond 3.5 s a store must hold every "
             f"frame. Use --set context_s=3.5, or {add}."

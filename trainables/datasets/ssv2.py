@@ -1,13 +1,15 @@
 """Something-Something v2, in the older or the newer layout of its JSON files."""
 
 import json
+import re
 from pathlib import Path
 from typing import TypeVar
 
-from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
+from trainables.data import limits
 from trainables.data.clips import UNLABELLED
-from trainables.data.text import read_lines, read_text, tidy
+from trainables.data.text import Row, read_lines, read_text, tidy, trimmed
 from trainables.datasets.clip_demo import CLASSES, write_clips
 from trainables.datasets.clip_folder import VIDEO_SUFFIXES, Clip, ClipFolder, files_below
 from trainables.errors import InputError, unknown
@@ -16,14 +18,15 @@ T = TypeVar("T")
 
 VIDEOS = "20bn-something-something-v2"
 _OLD_PREFIX = "something-something-v2-"
+_ANSWER = re.compile(r"([^,;\t]+)[,;\t](.+)")  # Classes hold commas, and are not quoted.
 
 
 class _Entry(BaseModel):
     """Its `label` is a caption with the objects filled in. The class is its `template`."""
 
-    model_config = ConfigDict(coerce_numbers_to_str=True)
+    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
 
-    id: str
+    id: str = Field(pattern=r"^[^\x00]{1,60}$")  # It has to name a file.
     template: str | None = None
 
 
@@ -78,7 +81,8 @@ def list_path(folder: Path, name: str) -> Path:
 
 def read_classes(path: Path) -> list[str]:
     numbers = _parse(path, dict[str, int])
-    if sorted(numbers.values()) != list(range(len(numbers))):
+    limits.CLASSES.check(path, len(numbers))
+    if sorted(numbers.values()) != list(range(len(set(map(tidy, numbers))))):
         raise InputError(f"{path} must number its classes from 0, each once. Restore the file.")
     return [tidy(name) for name in sorted(numbers, key=numbers.__getitem__)]
 
@@ -88,19 +92,20 @@ def read_list(path: Path, subset: str, classes: list[str]) -> list[tuple[str, in
     number_of = {name: number for number, name in enumerate(classes)}
     answers_path = path.with_name("test-answers.csv")
     has_answers = subset == "test" and answers_path.exists()
-    lines = (line.partition(";") for _, line in read_lines(answers_path)) if has_answers else ()
-    answers = {id_.strip(): name for id_, _, name in lines}
+    answers = _read_answers(answers_path) if has_answers else {}
 
     def label(entry: _Entry) -> int:
         source = answers_path if has_answers else path
-        if not (template := answers.get(entry.id, entry.template)):
+        answer = answers.get(entry.id)
+        if not (template := answer.fields[1] if answer else entry.template):
             if subset == "test" and not has_answers:
                 return UNLABELLED
             form = "a line such as ID;CLASS" if has_answers else "a template"
             raise InputError(f"{source} gives {entry.id} no class. It needs {form}.")
         name = tidy(template.replace("[", "").replace("]", ""))
         if name not in number_of:
-            raise InputError(f"{source}, id {entry.id}: {unknown('class', name, classes)}")
+            place = f"line {answer.line}" if answer else f"id {entry.id}"
+            raise InputError(f"{source}, {place}: {unknown('class', name, classes)}")
         return number_of[name]
 
     if not (entries := _parse(path, list[_Entry])):
@@ -108,9 +113,21 @@ def read_list(path: Path, subset: str, classes: list[str]) -> list[tuple[str, in
     return [(entry.id, label(entry)) for entry in entries]
 
 
+def _read_answers(path: Path) -> dict[str, Row]:
+    answers: dict[str, Row] = {}
+    for number, line in read_lines(path):
+        if not (found := _ANSWER.fullmatch(line.replace('"', ""))):
+            raise Row(path, number, []).error("write an id, a semicolon and the class.")
+        row = Row(path, number, [tidy(trimmed(field)) for field in found.groups()])
+        if (first := answers.setdefault(row.fields[0], row)).fields != row.fields:
+            raise row.error(f"line {first.line} gives this id another class. Keep one of them.")
+    return answers
+
+
 def _parse(path: Path, kind: type[T]) -> T:
+    limits.ENTRIES.check(path, (text := read_text(path)).count("{"))
     try:
-        return TypeAdapter(kind).validate_json(read_text(path))
+        return TypeAdapter(kind).validate_json(text)
     except ValidationError as error:
         first = error.errors()[0]
         place = "".join(f"[{key!r}]" for key in first["loc"])

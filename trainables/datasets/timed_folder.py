@@ -10,16 +10,18 @@ from pydantic import Field, TypeAdapter, ValidationError
 from trainables.data import next_action as stored
 from trainables.data.arrow import write_array, write_table
 from trainables.data.prepared import FRAMES_FILE, Description, Rating, chosen_splits
-from trainables.data.text import Row, read_text, tidy
+from trainables.data.text import Row, read_text, tidy, trimmed
 from trainables.data.workshop import Workshop
 from trainables.data.written import LEDGER_FILE, check_whole
 from trainables.datasets import timed_demo
 from trainables.datasets.annotations import USER_TABLE, annotations_of
 from trainables.datasets.clip_folder import VIDEO_SUFFIXES, files_below
 from trainables.datasets.extractor import EXTRACTOR_FILE, read_extractor
-from trainables.datasets.mstcn_features import open_features, read_frames
+from trainables.datasets.mstcn_features import read_frames
 from trainables.datasets.own_videos import FromVideos
+from trainables.datasets.people import GROUPS_FILE
 from trainables.datasets.recognition_rating import rate
+from trainables.datasets.timed_features import choose_reading
 from trainables.datasets.timed_labels import (
     LABELS_FILE,
     RATE_FILE,
@@ -53,7 +55,7 @@ class TimedFolder(FromVideos[NextActionSettings]):
     )
 
     def sources(self, folder: Path, settings: NextActionSettings) -> list[Path]:
-        names = (LABELS_FILE, RATE_FILE, USER_TABLE, EXTRACTOR_FILE, LEDGER_FILE)
+        names = (LABELS_FILE, RATE_FILE, GROUPS_FILE, USER_TABLE, EXTRACTOR_FILE, LEDGER_FILE)
         return [*(folder / name for name in names), *_arrays(folder).values()]
 
     def write_demo(self, folder: Path) -> None:
@@ -74,28 +76,21 @@ class TimedFolder(FromVideos[NextActionSettings]):
         classes = classes_of(sheet)
         annotations, credit = annotations_of(folder, classes)
         files = self._feature_files(folder, sheet)
-        shapes = {video: open_features(path).shape for video, path in files.items()}
-        first = next(iter(shapes))
-        for video, shape in shapes.items():
-            if shape[1] != shapes[first][1]:
-                raise InputError(
-                    f"{files[video]} has the shape {shape}, and {files[first].name} has "
-                    f"{shapes[first]}. Save each as (frames, features), all from one network."
-                )
-            remedy = f"Check the times, {RATE_FILE}, and that {shape} is (frames, features)."
-            sheet[video].check_length(shape[0] / rate, remedy)
-
-        num_frames = {video: shape[0] for video, shape in shapes.items()}
-        columns = sample_columns(sheet, num_frames, rate, settings.num_past_frames)
+        reading = choose_reading(files, sheet, rate)
+        columns = sample_columns(sheet, reading.num_frames, rate, settings.num_past_frames)
         write_table(out / stored.samples_file(1), columns)
-        blocks = (b for video, n in num_frames.items() for b in read_frames(files[video], 0, n))
+        blocks = (
+            block
+            for video, count in reading.num_frames.items()
+            for block in read_frames(files[video], reading.time_axes[video], count)
+        )
         write_array(out / FRAMES_FILE, blocks)
 
         kept, subsets = columns["scored"], columns["subset"]
         counts = Counter(subsets[kept].tolist())
         facts = {
             "videos": f"{len(sheet):,}, of {len({v.person for v in sheet.values()}):,} people",
-            "features": f"{shapes[first][1]:,} a frame, at {rate:g} frames a second",
+            "features": f"{reading.width:,} a frame, at {rate:g} frames a second",
             "actions": ", ".join(f"{counts[s]:,} {s.replace('_', ' ')}" for s in sorted(counts)),
             "classes": f"{len(classes):,}",
             "annotations": credit,
@@ -128,10 +123,10 @@ class TimedFolder(FromVideos[NextActionSettings]):
 
     def _read_sheet(self, folder: Path) -> Sheet:
         check_whole(folder)
-        return read_sheet(self._required(folder / LABELS_FILE), _video_of)
+        return read_sheet(self._required(folder / LABELS_FILE), _video_of, folder)
 
     def _read_rate(self, folder: Path) -> float:
-        text = read_text(self._required(folder / RATE_FILE)).strip()
+        text = trimmed(read_text(self._required(folder / RATE_FILE)))
         try:
             return _RATE.validate_python(text)
         except ValidationError:

@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from trainables.data import limits
 from trainables.data.next_action import TEST, TRAIN
 from trainables.data.text import Row, read_columns
-from trainables.datasets.people import SUBSETS, hold_out, named_in
+from trainables.datasets.people import SUBSETS, hold_out, named_in, people_of
 from trainables.datasets.times import has_decimal_commas, read_time, written_time
 from trainables.errors import InputError, unknown
 
@@ -38,21 +39,26 @@ class Labelled:
     subset: str
     spans: list[Span]
 
-    def check_length(self, length_s: float, remedy: str) -> None:
-        for span in self.spans:
-            if span.start_s >= length_s or span.end_s > length_s + MAX_OVERRUN_S:
-                raise span.row.error(
-                    f"this runs from {span.start_s:g} to {span.end_s:g} s, but "
-                    f"{span.row.fields[0]} ends at {length_s:g} s. {remedy}"
-                )
+    def beyond(self, length_s: float, overrun_s: float) -> list[Span]:
+        return [s for s in self.spans if s.start_s >= length_s or s.end_s > length_s + overrun_s]
+
+    def check_length(self, length_s: float, remedy: str, overrun_s: float = MAX_OVERRUN_S) -> None:
+        for span in self.beyond(length_s, overrun_s):
+            raise span.row.error(
+                f"this runs from {span.start_s:g} to {span.end_s:g} s, but "
+                f"{span.row.fields[0]} ends at {length_s:g} s. {remedy}"
+            )
 
 
 Sheet = Mapping[str, Labelled]
 """By video, in order of name."""
 
 
-def read_sheet(path: Path, video_of: Callable[[Row], str]) -> Sheet:
-    """If no row is for testing, a fifth of the training people are."""
+def read_sheet(path: Path, video_of: Callable[[Row], str], folder: Path | None = None) -> Sheet:
+    """If no row is for testing, a fifth of the training people are.
+
+    If no row names a person, the groups file of the data `folder` may.
+    """
     rows = read_columns(path, COLUMNS, OPTIONAL_COLUMNS)
     _check_labels(rows)
     commas = has_decimal_commas(time for row in rows for time in row.fields[1:3])
@@ -62,7 +68,7 @@ def read_sheet(path: Path, video_of: Callable[[Row], str]) -> Sheet:
         if (line := spans[video_of(row)].setdefault(span, row.line)) != row.line:
             raise row.error(f"this repeats line {line}. Remove one of them.")
     rows_of = {video: [span.row for span in spans[video]] for video in sorted(spans)}
-    people = _people(rows_of)
+    people = _people(rows_of, folder)
     subsets = _with_test(_subsets(rows_of, people), people, path)
     return {v: Labelled(people[v], subsets[v], sorted(spans[v])) for v in rows_of}
 
@@ -104,14 +110,17 @@ def _check_labels(rows: list[Row]) -> None:
                 f"the label {label!r} differs only in case from {other.fields[3]!r} in line "
                 f"{other.line}. Use one spelling."
             )
+    limits.CLASSES.check(rows[0].path, len(first))
     if len(first) < 2:
         raise InputError(f"{rows[0].path} has one label. A forecast needs two or more.")
 
 
-def _people(rows_of: Mapping[str, list[Row]]) -> dict[str, str]:
+def _people(rows_of: Mapping[str, list[Row]], folder: Path | None) -> dict[str, str]:
     remedy = "Give each video one person, or one name for the group in it."
-    stated = _one_each(rows_of, _PERSON, lambda row: row.fields[_PERSON].casefold(), remedy)
-    return stated or {video: named_in(video).casefold() for video in rows_of}
+    if stated := _one_each(rows_of, _PERSON, lambda row: row.fields[_PERSON].casefold(), remedy):
+        return stated
+    people = people_of(rows_of, folder) if folder else {v: named_in(v) for v in rows_of}
+    return {video: person.casefold() for video, person in people.items()}
 
 
 def _subsets(rows_of: Mapping[str, list[Row]], people: Mapping[str, str]) -> dict[str, str]:

@@ -3,8 +3,9 @@
 import json
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 from pathlib import Path
 from typing import Annotated, Any
 from zipfile import BadZipFile, ZipFile
@@ -13,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field, ValidationError
 
+from trainables.data import limits
 from trainables.data.arrow import Integers
 from trainables.errors import InputError
 from trainables.scores.challenge import NUM_LISTED_ACTIONS
@@ -75,6 +77,7 @@ def read_submissions(path: Path) -> Iterator[Submission]:
     """A JSON file, or each of those in a zip."""
     try:
         if path.suffix.lower() != ".zip":
+            limits.CHALLENGE_BYTES.check(path, path.stat().st_size)
             yield _parsed(str(path), path.read_bytes())
             return
         with ZipFile(path) as archive:
@@ -82,8 +85,9 @@ def read_submissions(path: Path) -> Iterator[Submission]:
             if not (names := [name for name in names if not Path(name).name.startswith(".")]):
                 raise InputError(f"{path} holds no .json file. Add the predictions to it.")
             for name in names:
+                limits.CHALLENGE_BYTES.check(f"{path}/{name}", archive.getinfo(name).file_size)
                 yield _parsed(f"{path}/{name}", archive.read(name))
-    except (OSError, BadZipFile, zlib.error, RuntimeError) as error:
+    except (OSError, BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InputError(f"Cannot read {path}: {error}. Write the file again.") from None
 
 
@@ -123,12 +127,10 @@ def _validated(entry: object) -> _Entry:
 
 class _EntryReader:
     def __init__(self, vocabulary: Vocabulary) -> None:
-        self._keys = {part: list(map(str, range(vocabulary.sizes[part]))) for part in PARTS}
-        self._action_of = np.full([vocabulary.sizes[part] for part in PARTS], _NO_ACTION)
-        self._action_of[*np.transpose(vocabulary.pairs)] = np.arange(len(vocabulary.pairs))
-        self._action_named = {
-            f"{verb},{noun}": action for (verb, noun), action in np.ndenumerate(self._action_of)
+        self._keys = {
+            part: dict.fromkeys(map(str, range(vocabulary.sizes[part]))) for part in PARTS
         }
+        self._action_named = {f"{v},{n}": action for action, (v, n) in enumerate(vocabulary.pairs)}
 
     def tallies(self, entry: _Entry, labels: Mapping[str, int]) -> Tallies:
         parts = {part: self._every_class(getattr(entry, part), part) for part in PARTS}
@@ -140,29 +142,33 @@ class _EntryReader:
 
     def _every_class(self, scores: dict[str, float], part: str) -> NDArray[np.float64]:
         keys = self._keys[part]
-        if wrong := scores.keys() ^ keys:
+        if wrong := scores.keys() ^ keys.keys():
             problem = "is not a class" if min(wrong) in scores else "has no score"
             raise InputError(
-                f"the {part} {min(wrong)!r} {problem}. Score each {part} from 0 to {keys[-1]}."
+                f"the {part} {min(wrong)!r} {problem}. Score each {part} from 0 to {len(keys) - 1}."
             )
         return np.array([scores[key] for key in keys])
 
     def _listed(self, scores: dict[str, float]) -> tuple[Integers, NDArray[np.float64]]:
-        try:
-            actions = [self._action_named[name] for name in scores]
-        except KeyError as error:
-            raise InputError(
-                f'the action {error} is no pair of classes. Write "VERB,NOUN" with two ids and '
-                "no space."
-            ) from None
-        return np.array(actions), np.array(list(scores.values()))
+        for name in filterfalse(self._action_named.__contains__, scores):
+            verb, _, noun = name.partition(",")
+            if verb not in self._keys["verb"] or noun not in self._keys["noun"]:
+                raise InputError(
+                    f'the action {name!r} is no pair of classes. Write "VERB,NOUN" with two ids '
+                    "and no space."
+                )
+        return self._actions(scores), np.array(list(scores.values()))
+
+    def _actions(self, names: Iterable[str]) -> Integers:
+        return np.array([self._action_named.get(name, _NO_ACTION) for name in names])
 
     def _paired(
         self, verb: NDArray[np.float64], noun: NDArray[np.float64]
     ) -> tuple[Integers, NDArray[np.float64]]:
         """The evaluator multiplies the two softmaxes, which orders pairs as these sums do."""
-        verbs, nouns = np.ix_(verb.argsort()[-_NUM_PAIRED:], noun.argsort()[-_NUM_PAIRED:])
-        return self._action_of[verbs, nouns].ravel(), (verb[verbs] + noun[nouns]).ravel()
+        verbs, nouns = (scores.argsort()[-_NUM_PAIRED:].tolist() for scores in (verb, noun))
+        names = (f"{v},{n}" for v in verbs for n in nouns)
+        return self._actions(names), np.add.outer(verb[verbs], noun[nouns]).ravel()
 
 
 def _tally_among(actions: Integers, scores: NDArray[np.float64], label: int) -> Integers:

@@ -1,5 +1,6 @@
 """The image network: a ResNet of the transformers library, from a folder."""
 
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -23,9 +24,28 @@ def pretrained_resnet(folder: Path) -> ResNetModel:
         folder, use_safetensors=True, dtype=torch.float32, output_loading_info=True
     )
     if lacking := loaded[1]["missing_keys"]:
-        raise InputError(f"The backbone's weights lack {min(lacking)}. Choose another backbone.")
+        raise InputError(f"The weights in {folder} lack {min(lacking)}. Choose another backbone.")
     resnet: ResNetModel = loaded[0]
     return resnet
+
+
+def check_weights(folder: Path) -> None:
+    try:
+        resnet = pretrained_resnet(folder)
+    except (InputError, OSError):
+        raise
+    except Exception as error:  # The library has no one type for a configuration that is wrong.
+        raise InputError(
+            f"The weights in {folder} do not fit the configuration there: "
+            f"{' '.join(str(error).split())[:300]} Download the backbone again."
+        ) from None
+    check_finite(resnet.state_dict(), folder)
+
+
+def check_finite(weights: Mapping[str, Tensor], path: Path) -> None:
+    for name, tensor in weights.items():
+        if not tensor.isfinite().all():
+            raise InputError(f"{path} has NaN or infinity in {name}. Give other weights.")
 
 
 @cache

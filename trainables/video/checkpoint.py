@@ -1,22 +1,23 @@
 """Checking an existing model, ours or TPN's released one, and storing it with the data."""
 
-import json
-import pickle
 import re
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor
 
 from trainables.data.clips import CHECKPOINT_FILE
+from trainables.data.formats import Versioned
 from trainables.data.prepared import Description
 from trainables.datasets.annotations import SSV2_ACTIONS, Table
 from trainables.errors import InputError
 from trainables.models.recognition import ActionOnly
 from trainables.settings import ClipSettings
 from trainables.tasks.clips import shape_of
+from trainables.video.backbone import check_finite
 
 Weights = dict[str, Tensor]
 
@@ -49,6 +50,11 @@ _RENAMINGS = [
 ]
 
 
+class _Identity(Versioned):
+    classes: list[str]
+    extractor: dict[str, Any]
+
+
 def adopt(path: Path, description: Description, settings: ClipSettings, out: Path) -> None:
     """`out` already holds the backbone's configuration."""
     weights = (_ours if path.suffix == ".safetensors" else _released)(path, description)
@@ -63,21 +69,25 @@ def adopt(path: Path, description: Description, settings: ClipSettings, out: Pat
                 "Set backbone, width and freeze_backbone as they were for its training, which "
                 "must have had model=action-only or action-effect-joint."
             )
-    save_file({name: weights[name].contiguous() for name in wanted}, out / CHECKPOINT_FILE)
+    weights = {name: weights[name].contiguous() for name in wanted}
+    check_finite(weights, path)
+    (out / CHECKPOINT_FILE).write_bytes(save(weights))  # With `save_file` a full disk has no errno.
 
 
 def _ours(path: Path, description: Description) -> Weights:
     try:
         with safe_open(path, "pt") as file:
-            identity = json.loads((file.metadata() or {})["cyclesweep"])
-    except (SafetensorError, KeyError):
+            identity = _Identity.parse((file.metadata() or {}).get("cyclesweep", ""), path)
+    except (SafetensorError, OSError):
+        identity = None
+    if not identity:
         raise InputError(
-            f"{path} is not a network that cyclesweep saved. Give the `checkpoint` of a run's "
-            "summary.json, or TPN's released .pth file."
-        ) from None
-    _check_classes(path, identity["classes"], description.classes)
+            f"{path} is damaged, or not a network that cyclesweep saved. Give the `checkpoint` of "
+            "a run's summary.json, or TPN's released .pth file."
+        )
+    _check_classes(path, identity.classes, description.classes)
     theirs, ours = (
-        e.get("weights", "fine-tuned") for e in (identity["extractor"], description.extractor)
+        e.get("weights", "fine-tuned") for e in (identity.extractor, description.extractor)
     )
     if theirs != ours:
         raise InputError(
@@ -92,8 +102,9 @@ def _released(path: Path, description: Description) -> Weights:
     _check_classes(path, Table(SSV2_ACTIONS, "action").names(), description.classes)
     try:
         stored = torch.load(path, map_location="cpu", weights_only=True)
-        return {_renamed(name): t for name, t in stored.get("state_dict", stored).items()}
-    except (pickle.UnpicklingError, RuntimeError, EOFError, AttributeError, OSError):
+        entries = stored.get("state_dict", stored).items()
+        return {_renamed(name): t for name, t in entries if isinstance(t, Tensor)}
+    except Exception:  # Parsing a damaged pickle can raise nearly anything.
         raise InputError(
             f"{path} is damaged, or holds more than weights, which could run code if loaded. "
             "Download TPN's checkpoint again."

@@ -11,6 +11,7 @@ from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
+from trainables.data import limits
 from trainables.errors import InputError
 
 Pixels = NDArray[np.uint8]
@@ -30,8 +31,11 @@ def decoded(path: Path) -> Generator[tuple[av.VideoFrame, float], None, None]:
             if not container.streams.video:
                 raise InputError(f"{path} has no video stream.")
             stream = container.streams.video[0]
-            stream.codec_context.thread_count = 1  # Clips are decoded side by side instead.
+            if not (decoder := stream.codec_context):
+                raise InputError(f"{path} cannot be decoded: its codec is unknown.")
+            decoder.thread_count = 1  # Clips are decoded side by side instead.
             pixel_shape, end_s = float(stream.sample_aspect_ratio or 1), 0.0
+            _check_size(path, decoder.width, decoder.height, pixel_shape)
             for packet in container.demux():
                 if packet.pts is not None and packet.time_base:
                     last_tick = packet.pts + (packet.duration or 0)
@@ -70,7 +74,17 @@ def read_frames(path: Path, numbers: Sequence[int], short_side: int) -> Pixels:
     return np.stack([pictures[number] for number in numbers])
 
 
+def _check_size(path: Path, width: int, height: int, pixel_shape: float) -> None:
+    """Frames are scaled by their short side, so a thin one would become huge."""
+    limits.PIXELS.check(path, width * height)
+    short, long = sorted([width * pixel_shape, height])
+    limits.ELONGATION.check(path, long / short if short else 0)
+
+
 def _check_whole(path: Path, container: InputContainer, end_s: float) -> None:
     stated_s = (container.duration or 0) / av.time_base
+    if container.format.name == "avi":  # FFmpeg fits its duration to what is left of the file.
+        stream = container.streams.video[0]
+        stated_s = float(stream.frames * (stream.time_base or 0))
     if end_s and stated_s - end_s > max(MAX_SHORTFALL_S, MAX_SHORTFALL_SHARE * stated_s):
         raise InputError(f"{path} is cut short: it ends after {end_s:.1f} of {stated_s:.1f} s.")

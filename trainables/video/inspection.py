@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from trainables.data import limits
 from trainables.data.arrow import write_table
 from trainables.errors import InputError
 from trainables.files import digest_files
 from trainables.video.decoding import decoded
 
 FINDINGS_FILE = "findings.arrow"
-MAX_FRAMES = 20_000
 
 
 def inspect(sources: Sequence[Path], out: Path, device: str) -> None:
@@ -24,11 +24,10 @@ def inspect(sources: Sequence[Path], out: Path, device: str) -> None:
 
 def _findings(path: Path) -> tuple[int, str, str]:
     try:
-        count = sum(1 for _ in islice(decoded(path), MAX_FRAMES + 1))
+        count = sum(1 for _ in islice(decoded(path), limits.CLIP_FRAMES.most + 1))
+        limits.CLIP_FRAMES.check(path, count)
     except InputError as error:
         return 0, "", str(error)
     if not count:
         return 0, "", f"{path} has no frames."
-    if count > MAX_FRAMES:
-        return 0, "", f"{path} has over {MAX_FRAMES:,} frames. Cut it into one clip an action."
     return count, digest_files(path, [path]), ""
