@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from orchestrator.space import load_sweep
+from tests.layouts import write_backbone
 from tests.support import CPU, recognition_setup, train_chain
 from trainables.data.prepared import prepare
 from trainables.datasets.clip_demo import CLASSES, write_video
@@ -18,6 +19,11 @@ from trainables.training.assessment import assess
 from trainables.video import cached_maps
 from trainables.video.backbone import frozen_resnet, last_stages
 from trainables.video.views import look
+
+
+@pytest.fixture(scope="module")
+def backbone(tmp_path_factory):
+    return write_backbone(tmp_path_factory.mktemp("backbone"))
 
 
 def subsets_of(folder, **changes):
@@ -170,11 +176,11 @@ def test_an_ambiguous_layout_is_refused(clips, path, message):
 
 
 @pytest.mark.parametrize("frozen", [False, True])
-def test_a_mirrored_clip_takes_its_counterparts_label(clips, resnet18, frozen):
+def test_a_mirrored_clip_takes_its_counterparts_label(clips, backbone, frozen):
     (clips / "train" / CLASSES[2]).rename(clips / "train" / "Leaning left")
     for subset in ("val", "test"):
         shutil.rmtree(clips / subset / CLASSES[2])
-    changes = {"mirror": True, "freeze_backbone": frozen, "backbone": str(resnet18)}
+    changes = {"mirror": True, "freeze_backbone": frozen, "backbone": str(backbone)}
     task = open_task(recognition_setup("clips", clips, **changes))
     rng, fixed = np.random.default_rng(0), task.views("train")
     names = np.array(task.data.description.classes)
@@ -190,23 +196,23 @@ def test_a_mirrored_clip_takes_its_counterparts_label(clips, resnet18, frozen):
     assert mirrored(lambda: task.varied(fixed, rng)) == unchanged
 
 
-def test_a_frozen_backbone_sees_each_view_once_for_all_trials(clips, resnet18, monkeypatch):
+def test_a_frozen_backbone_sees_each_view_once_for_all_trials(clips, backbone, monkeypatch):
     seen = []
     monkeypatch.setattr(cached_maps, "last_stages", lambda *a: seen.append(1) or last_stages(*a))
-    frozen = {"backbone": str(resnet18), "freeze_backbone": True, "test_views": 6, "frames": 2}
+    frozen = {"backbone": str(backbone), "freeze_backbone": True, "test_views": 6, "frames": 2}
     for number, changes in enumerate([{"dropout": 0.2}, {"width": 32, "seed": 1}]):
         setup = recognition_setup("clips", clips, cycles=1, **frozen, **changes)
         links, _ = train_chain(setup, clips.parent / f"rounds{number}")
         assess(setup, links, None, CPU)
     assert len(seen) == 20 * 2 + 20 * (1 + 6)
 
-    task, resnet = open_task(setup), frozen_resnet(resnet18, "cpu")
+    task, resnet = open_task(setup), frozen_resnet(backbone, "cpu")
     for count in (1, 6):
         views = task.views("test")[3:4]
         views["count"] = count
         path, length = (task.samples[name][views["sample"][0]] for name in ("path", "num_frames"))
         res5 = last_stages(resnet, look(clips / path, length, setup.settings, 0, False, count))[1]
-        cached = task.frames(views)[0, ..., -512 * 4 :].unflatten(-1, (512, 4))
+        cached = task.frames(views)[0, ..., -16 * 4 :].unflatten(-1, (16, 4))
         torch.testing.assert_close(cached.mean(-1), res5.mean((-1, -2)), atol=1e-4, rtol=1e-4)
 
     fill(clips, [f"train/{CLASSES[0]}/new.mp4"])
@@ -215,8 +221,8 @@ def test_a_frozen_backbone_sees_each_view_once_for_all_trials(clips, resnet18, m
     assert 2 <= len(seen) < 90  # Only the part that the new clip falls into is made again.
 
 
-def test_a_backbone_that_cannot_be_used_is_named(clips, resnet18, tmp_path):
-    sweep, folder = load_sweep("clips"), shutil.copytree(resnet18, tmp_path / "backbone")
+def test_a_backbone_that_cannot_be_used_is_named(clips, backbone, tmp_path):
+    sweep, folder = load_sweep("clips"), shutil.copytree(backbone, tmp_path / "backbone")
     settings = sweep.defaults.updated({"backbone": str(folder)})
     (folder / "config.json").write_text('{"model_type": "vit"}')
     with pytest.raises(InputError, match="is a vit"):

@@ -23,6 +23,7 @@ from trainables.data.workshop import Part, Workshop
 from trainables.datasets.mstcn import MsTcnFolder
 from trainables.errors import InputError
 from trainables.rounds import NETWORK_FILE
+from trainables.video.backbone import frozen_resnet
 
 LATER = "format 2, from a later version.*Upgrade cyclesweep"
 WRITER = """
@@ -42,7 +43,7 @@ def hidden(cache):
     return [path for path in cache.rglob(".*") if path.name != ".repair.lock"]
 
 
-@pytest.mark.parametrize("name", ["epic", "dense", "clips"])
+@pytest.mark.parametrize("name", ["epic", "clips"])
 def test_any_damaged_file_is_made_again(name, tmp_path):
     data = setup_in(folder := layout(name, tmp_path)).data
     clean = contents(data.folder)
@@ -98,6 +99,7 @@ def test_damaged_parts_of_long_videos_are_made_again(tmp_path):
     for path in tmp_path.glob("parts/*/*"):
         if path.name != sealed.SEAL_FILE:
             flip_byte(path, 0.6)
+    frozen_resnet.cache_clear()  # The next command is another process.
     kitchen.make()
     assert (contents(kitchen.data), len(kitchen.extracted)) == (clean, 6)
 

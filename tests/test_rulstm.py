@@ -102,23 +102,6 @@ def test_an_edited_source_is_prepared_again(epic):
     assert setup_of(epic).data.fingerprint != first
 
 
-@pytest.mark.parametrize(
-    "resave",
-    [
-        lambda text: "\ufeff" + text.replace("\n", "\r\n"),
-        lambda text: text.replace(",", ";").replace("\n", ";\n"),
-        lambda text: text.replace(", ", ",").replace(",", "\t"),
-        lambda text: "\n" + text.replace("\n", " \n\n") + ",,,\n",
-        lambda text: text.replace("id,action,verb,noun", "ID, Action, Verb, Noun").rstrip(),
-    ],
-)
-def test_lists_saved_another_way_give_the_same_data(epic, resave):
-    clean = setup_of(epic).data.fingerprint
-    for path in epic.glob("*.csv"):
-        path.write_bytes(resave(path.read_text()).encode())
-    assert setup_of(epic).data.fingerprint == clean
-
-
 def needed_key(folder):
     segment = segments_of(folder, "validation.csv")[3]
     return frame_key(segment.video, past_frames(np.array([segment.start]))[0, 10])

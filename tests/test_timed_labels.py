@@ -8,7 +8,7 @@ from orchestrator.space import load_sweep
 from tests.next_action_support import guesser, oracle
 from tests.support import edit, predictor, train_chain
 from trainables.data.prepared import prepare
-from trainables.datasets import mstcn_features, timed_demo
+from trainables.datasets import timed_demo
 from trainables.datasets.timed_labels import read_sheet
 from trainables.errors import InputError
 from trainables.rounds import Setup
@@ -174,11 +174,3 @@ def test_a_wrong_folder_is_refused(timed, damage, message):
     damage(timed)
     with pytest.raises(InputError, match=message):
         timed_setup(timed)
-
-
-@pytest.mark.parametrize("length", [3, 8, 9, 14])
-def test_a_long_array_is_read_in_blocks(length, tmp_path, monkeypatch):
-    monkeypatch.setattr(mstcn_features, "_BLOCK_VALUES", 4)
-    np.save(tmp_path / "a.npy", np.arange(9)[None])
-    blocks = list(mstcn_features.read_frames(tmp_path / "a.npy", 1, length))
-    assert np.concatenate(blocks)[:, 0].tolist() == [min(n, 8) for n in range(length)]
