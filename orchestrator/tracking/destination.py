@@ -4,40 +4,56 @@ import os
 import re
 import shlex
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
-from urllib.parse import urlencode
+from urllib.parse import quote, unquote, urlencode
 
 from orchestrator.home import Home, lasting_path
+from orchestrator.tracking.credentials import without_credentials
 from trainables.errors import InputError
 
 _SQLITE = "sqlite:///"
+_ADDRESS = re.compile(
+    r"(?P<scheme>[\w+]+)://(?:(?P<login>[^/?#]*)@)?(?P<host>(?:[\w.-]*|\[[\w:.]+\])(?::\d+)?)"
+    r"(?P<path>/[^?#@]*)?(?P<query>\?[^#@]*)?(?:#[^@]*)?"
+)
+_FORMS = "Give a server as http://HOST:PORT, or a file as sqlite:////PATH/mlflow.db."
+LOGIN_ADVICE = (
+    "Set MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN."
+)
 
 
-def without_credentials(text: str) -> str:
-    return re.sub(r"(?<=://)[^/\s]*@", "", text)
+def sqlite_uri(file: Path) -> str:
+    return _SQLITE + re.sub("[%?#]", lambda sign: quote(sign[0]), str(file))
 
 
 @dataclass(frozen=True)
 class Destination:
-    uri: str
+    """The user's text and MLflow's `uri` may hold a password. `file` is a SQLite store's."""
+
+    given: str = field(repr=False)
+    uri: str = field(repr=False)
+    address: str
     home: Home
+    file: Path | None = None
 
     @classmethod
     def choose(cls, given: str | None, home: Home) -> Self:
-        uri = given or os.environ.get("MLFLOW_TRACKING_URI") or f"{_SQLITE}{home.path}/mlflow.db"
-        if not re.match(r"(https?|postgresql|mysql|mssql)(\+\w+)?://|sqlite:///", uri):
-            raise InputError(
-                f"MLflow cannot track to {without_credentials(uri)!r}. "
-                "Give a server as http://HOST:PORT, or a file as sqlite:////PATH/mlflow.db."
-            )
-        if uri.startswith(_SQLITE):
-            uri = f"{_SQLITE}{lasting_path(Path(uri.removeprefix(_SQLITE)))}"
-        return cls(uri, home)
+        uri = (given or os.environ.get("MLFLOW_TRACKING_URI", "")).strip()
+        if uri and not uri.startswith(_SQLITE):
+            return cls(uri, *_remote(uri), home)
+        path, mark, query = uri.removeprefix(_SQLITE).partition("?")
+        file = lasting_path(Path(unquote(path))) if uri else home.path / "mlflow.db"
+        if file.is_dir():
+            raise InputError(f"MLflow cannot track to the folder {file}. {_FORMS}")
+        return cls(uri, sqlite_uri(file) + mark + query, sqlite_uri(file), home, file)
 
     def __str__(self) -> str:
-        return without_credentials(self.uri)
+        return self.address
+
+    def without_credentials(self, text: str) -> str:
+        return without_credentials(text, self.given, self.uri)
 
     @property
     def is_server(self) -> bool:
@@ -52,7 +68,7 @@ class Destination:
     def ui_command(self) -> str | None:
         if self.is_server:
             return None
-        command = [sys.executable, "-m", "mlflow", "ui", "--backend-store-uri", str(self)]
+        command = [sys.executable, "-m", "mlflow", "ui", "--backend-store-uri", self.address]
         return f"MLFLOW_DISABLE_TELEMETRY=true {shlex.join(command)}"
 
     def runs_page(self, experiment_id: str, kind: str) -> str:
@@ -62,5 +78,26 @@ class Destination:
             "searchFilter": f"tags.kind='{kind}'",
             "orderByKey": "metrics.`score`",
         }
-        server = str(self).rstrip("/") if self.is_server else "http://127.0.0.1:5000"
+        server = self.address if self.is_server else "http://127.0.0.1:5000"
         return f"{server}/#/experiments/{experiment_id}/runs?{urlencode(view)}"
+
+
+def _remote(uri: str) -> tuple[str, str]:
+    """The URI of a server or a database, and the part of it that may be shown."""
+    if not (parts := _ADDRESS.fullmatch(uri)):  # Any part of it might be a password.
+        raise InputError(
+            f"The MLflow address cannot be read. {_FORMS} In a password, write / ? # as "
+            "%2F %3F %23, and after the host, write @ as %40."
+        )
+    scheme, login, host, path, query = parts.groups(default="")
+    place = host + path.rstrip("/")
+    address, is_server = f"{scheme}://{place}", scheme in ("http", "https")
+    if not (host if is_server else re.fullmatch(r"(postgresql|mysql|mssql)(\+\w+)?", scheme)):
+        raise InputError(f"MLflow cannot track to {address!r}. {_FORMS}")
+    if is_server and query:
+        raise InputError(f"The MLflow server {address} takes nothing after a ?. {LOGIN_ADVICE}")
+    words = [unquote(word) for word in login.split(":", 1)]
+    if is_server:  # `requests` sends a URI's login as Latin-1, and the server reads it as UTF-8.
+        words = [os.fsencode(word).decode("latin-1") for word in words]
+    login = ":".join(quote(word, safe="") for word in words) + "@" if login else ""
+    return f"{scheme}://{login}{place}{query}", address

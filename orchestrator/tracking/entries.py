@@ -1,16 +1,24 @@
 """What each MLflow run should hold, as a pure function of the record."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from orchestrator.cycle_rule import BASE
 from orchestrator.records import ChainRecord, Record, RoundRecord, State
+from orchestrator.run import Definition, code_version
 from orchestrator.summary import Summary
+from trainables.data.prepared import Description
+from trainables.files import digest, digest_files
 from trainables.settings import as_text
 
-_ROWS = "ablations"
+RunPath = tuple[str, ...]
+"""Names a run and its parents, below the sweep."""
+
+SWEEP: RunPath = ()
+ROWS = "ablations"
+_WORST_FIRST = State.INTERRUPTED, State.FAILED
 
 
 class Point(NamedTuple):
@@ -22,12 +30,12 @@ class Point(NamedTuple):
 
 @dataclass
 class Entry:
-    """One MLflow run. `path` names it and its parents, below the sweep, whose path is empty.
+    """One MLflow run. Its curves grow while it lasts, and the rest follows when it ends.
 
-    Curves grow while a run lasts. Results are logged once its state is final.
+    `artifacts` are texts by their file names. `children`, if given, are the only ones it may have.
     """
 
-    path: tuple[str, ...]
+    path: RunPath
     name: str
     record: Record
     params: dict[str, str]
@@ -36,6 +44,28 @@ class Entry:
     results: dict[str, float | None] = field(default_factory=dict)
     artifacts: dict[str, str] = field(default_factory=dict)
     files: list[Path] = field(default_factory=list)
+    children: set[RunPath] | None = None
+
+    def copy(self) -> "Entry":
+        record, tags = self.record.model_copy(), dict(self.tags)
+        return replace(self, record=record, tags=tags, artifacts=dict(self.artifacts))
+
+    def digest(self) -> str:
+        """Curves never change unless the end time does."""
+        files = [digest_files(path.parent, [path]) for path in self.files]
+        ending = self.record.state, self.record.ended_at, len(self.curves)
+        return digest([ending, self.params, self.tags, self.results, self.artifacts, files])
+
+
+def sweep_entry(name: str, definition: Definition, data: Description) -> Entry:
+    facts = {f"data.{name}": fact for name, fact in data.facts.items()}
+    return Entry(
+        path=SWEEP,
+        name=name + " (synthetic)" * definition.synthetic,
+        record=Record(),
+        params=definition.settings,
+        tags={"kind": "sweep", "metric": data.metric, "code_version": code_version(), **facts},
+    )
 
 
 def chain_entries(chain: ChainRecord, metric: str) -> list[Entry]:
@@ -44,7 +74,7 @@ def chain_entries(chain: ChainRecord, metric: str) -> list[Entry]:
     kind = "ablation" if chain.row else "refit" if chain.is_refit else "trial"
     bases = [round_ for round_ in chain.rounds if round_.step == BASE]
     entry = Entry(
-        path=(_ROWS, chain.name) if chain.row else (chain.name,),
+        path=(ROWS, chain.name) if chain.row else (chain.name,),
         name=chain.title,
         record=chain,
         params=as_text({**chain.settings, "seed": chain.seed}),
@@ -68,15 +98,19 @@ def chain_entries(chain: ChainRecord, metric: str) -> list[Entry]:
     if chain.row:
         entry.tags["key"] = ",".join(round_.key for round_ in bases)
         return [entry]
-    return [entry, *(_round_entry(entry, round_, tags) for round_ in chain.rounds)]
+    rounds = [_round_entry(entry, round_, tags) for round_ in chain.rounds]
+    entry.children = {round_.path for round_ in rounds}
+    return [entry, *rounds]
 
 
 def rows_entry(chains: list[ChainRecord]) -> Entry:
     """The parent of all the chains that tables are made of, which would bury the trials."""
     record = Record(started_at=min(chain.started_at for chain in chains))
     if all(chain.ended_at for chain in chains):
-        record.state, record.ended_at = State.COMPLETE, max(c.ended_at or 0 for c in chains)
-    return Entry((_ROWS,), _ROWS, record, params={}, tags={"kind": "ablations"})
+        states = {chain.state for chain in chains}
+        record.state = next((s for s in _WORST_FIRST if s in states), State.COMPLETE)
+        record.ended_at = max(chain.ended_at or 0 for chain in chains)
+    return Entry((ROWS,), ROWS, record, params={}, tags={"kind": "ablations"})
 
 
 def add_summary(entry: Entry, summary: Summary) -> None:
@@ -89,6 +123,7 @@ def add_summary(entry: Entry, summary: Summary) -> None:
         entry.tags |= {f"{prefix}.{name}": value for name, value in as_text(facts).items()}
         results |= {f"split{split.split}/score": split.validation}
         results |= {f"split{split.split}/refit_{s}": r.score for s, r in split.refits.items()}
+    entry.tags["code_version"] = ",".join(summary.code_versions)
     entry.results = results
     entry.artifacts["summary.json"] = summary.model_dump_json(indent=2)
 
@@ -101,7 +136,7 @@ def _round_entry(parent: Entry, round_: RoundRecord, tags: dict[str, str]) -> En
         record=round_,
         params={"cycle": str(round_.step.cycle), "module": round_.step.module},
         tags={**tags, "kind": "round", "key": round_.key, "reused": json.dumps(round_.reused)},
-        curves=_curves(round_),
+        curves=[] if round_.step == BASE else _curves(round_),  # The parent has those.
         results=results,
     )
 

@@ -1,126 +1,159 @@
 """The thread that copies a run's record to MLflow. Training never waits for it."""
 
-import logging
+import math
 import os
+import sys
 import threading
 import time
-from typing import TYPE_CHECKING
 
 from orchestrator.console import say
-from orchestrator.records import ChainRecord, Record, State
+from orchestrator.records import State
 from orchestrator.request import Experiment
-from orchestrator.run import Definition, Run, code_version
-from orchestrator.summary import Summary
-from orchestrator.tracking.destination import Destination, without_credentials
-from orchestrator.tracking.entries import Entry, add_summary, chain_entries, rows_entry
-
-if TYPE_CHECKING:
-    from orchestrator.tracking.writer import Writer
+from orchestrator.run import Definition, Run
+from orchestrator.tracking.backlog import Backlog
+from orchestrator.tracking.courier import Courier
+from orchestrator.tracking.destination import Destination
+from orchestrator.tracking.entries import Entry, sweep_entry
+from orchestrator.tracking.receipt import Receipt
 
 INTERVAL_S = 3
+MAX_RETRY_INTERVAL_S = 300
 PATIENCE_S = 45
+"""How long a sweep that has ended waits for MLflow's next answer."""
+HURRY_S = 2
+"""How long an interrupted sweep goes on delivering. `ray job stop` kills it after 3 s."""
+INTERRUPTED_PATIENCE_S = 5
+NOTICE_AFTER_S = 10
+_LAST_ATTEMPTS = 3
+_MLFLOW_SETTINGS = {
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",  # Else a server that is down blocks for minutes.
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "20",
+    "MLFLOW_LOGGING_LEVEL": "CRITICAL",  # Its own messages could show a password.
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+}
 
 
 class Mirror:
     def __init__(
         self, destination: Destination, run: Run, definition: Definition, experiment: Experiment
     ) -> None:
-        # With MLflow's defaults, one call to a server that is down blocks for four minutes.
-        os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
-        os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "20")
-        os.environ.setdefault("MLFLOW_LOGGING_LEVEL", logging.getLevelName(logging.ERROR))
-        os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
-        self._destination, self._definition = destination, definition
-        self._metric = experiment.data.description.metric
-        self._run, self._records = run, run.open_records()
-        self._rows = run.open_records(of_rows=True)
-        self._tables: list[Entry] = []
-        self._records_before = self._records.all()
-        self._final_state = State.INTERRUPTED
-        self._sweep = Entry(
-            path=(),
-            name=run.name + " (synthetic)" * definition.synthetic,
-            record=Record(),
-            params=definition.settings,
-            tags={
-                "kind": "sweep",
-                "metric": self._metric,
-                "code_version": code_version(),
-                **{f"data.{name}": f for name, f in experiment.data.description.facts.items()},
-            },
-        )
-        self._writer: Writer | None = None
-        self._written: dict[str, ChainRecord] = {}
-        self._problem: str | None = None
-        self._active_at = time.monotonic()
+        for name, value in _MLFLOW_SETTINGS.items():
+            os.environ.setdefault(name, value)
+        self._destination, self._run = destination, run
+        description = experiment.data.description
+        sweep = sweep_entry(run.name, definition, description)
+        self._backlog = Backlog(destination, run, sweep, description.metric)
+        self._courier = Courier(destination, definition, run.name, self._backlog)
+        self._receipt = Receipt.read(run, destination.file) if destination.file else None
+        self._had_trouble = self._is_up_to_date = False
+        self._stop_at = math.inf
         self._closing = threading.Event()
-        self._thread = threading.Thread(target=self._loop, name="mlflow-mirror", daemon=True)
+        self._thread = threading.Thread(target=self._follow, name="mlflow-mirror", daemon=True)
         self._thread.start()
 
     def add(self, entries: list[Entry]) -> None:
         """Deliver these too, each after its parent."""
-        self._tables = [*self._tables, *entries]
+        self._backlog.added += entries
 
     def close(self, state: State) -> None:
-        """Deliver the rest, for as long as MLflow keeps answering."""
-        self._final_state = state
-        self._active_at = time.monotonic()
+        """Deliver the rest: briefly if interrupted, and else for as long as MLflow answers."""
+        now = self._courier.active_at = time.monotonic()
         self._closing.set()
-        while self._thread.is_alive() and time.monotonic() - self._active_at < PATIENCE_S:
-            self._thread.join(timeout=1)
-        if self._thread.is_alive() or self._problem:
-            say(
-                "MLflow",
-                "is not up to date. Once it works, the same command delivers the rest",
-            )
+        # A sweep is complete even if Ctrl-C stops its tables.
+        is_hurried = state == State.INTERRUPTED or isinstance(sys.exception(), KeyboardInterrupt)
+        if is_hurried:
+            self._stop_at = now + HURRY_S
+        # The first thread may be waiting for an answer, which must not delay the statuses.
+        finishing = threading.Thread(target=self._finish, args=[state], daemon=True)
+        finishing.start()
+        try:
+            if is_hurried:
+                finishing.join(INTERRUPTED_PATIENCE_S)
+            else:
+                self._wait_for(finishing)
+        finally:
+            self._stop_at = -math.inf
+            if not self._is_up_to_date:
+                why = f": {problem}" if (problem := self._courier.problem) else "."
+                say("MLflow", f"is not up to date{why} The same command delivers the rest")
 
     def say_where(self) -> None:
         if command := self._destination.ui_command:
             say("MLflow UI", command)
-        if self._writer:
-            kind = "table" if self._tables else "trial"
-            say("Open", self._destination.runs_page(self._writer.experiment_id, kind))
+        if experiment_id := (self._receipt or self._courier).experiment_id:
+            has_table = any(entry.tags.get("kind") == "table" for entry in self._backlog.added)
+            kind = "table" if has_table else "trial"
+            say("Open", self._destination.runs_page(experiment_id, kind))
 
-    def _loop(self) -> None:
+    def _wait_for(self, finishing: threading.Thread) -> None:
+        notice_at = time.monotonic() + NOTICE_AFTER_S
+        while finishing.is_alive() and time.monotonic() - self._courier.active_at < PATIENCE_S:
+            if time.monotonic() > notice_at:
+                say("MLflow", "is catching up. After Ctrl-C, the same command delivers the rest")
+                notice_at = math.inf
+            finishing.join(timeout=0.5)
+
+    def _follow(self) -> None:
+        courier, retry_s, connect_at = self._courier, 0.0, 0.0
+        with courier.noting_problems():
+            while self._receipt and not self._backlog.has_changed():
+                if self._closing.wait(INTERVAL_S):
+                    return
+        self._receipt = None
         while not self._closing.is_set():
-            self._try_to_write()
+            is_fresh = time.monotonic() >= connect_at
+            if is_fresh:
+                courier.connect()
+                connect_at = math.inf
+            has_arrived = courier.deliver(lambda: not self._closing.is_set())
+            self._had_trouble |= bool(courier.problem)
+            if self._closing.is_set():
+                return
+            if courier.problem and connect_at == math.inf:
+                if is_fresh:  # Else it may be one lost reply, which is not worth a message.
+                    if not retry_s:
+                        say("MLflow", f"cannot be written to: {courier.problem} Training goes on")
+                    retry_s = min(2 * retry_s or INTERVAL_S, MAX_RETRY_INTERVAL_S)
+                connect_at = time.monotonic() + retry_s
+            elif has_arrived and retry_s:
+                say("MLflow", "is up to date again")
+                retry_s = 0
             self._closing.wait(INTERVAL_S)
-        self._sweep.record.end(self._final_state)
-        if self._final_state == State.COMPLETE:
-            self._sweep.record.ended_at = self._run.summary.stat().st_mtime
-            add_summary(self._sweep, Summary.model_validate_json(self._run.summary.read_bytes()))
-        self._try_to_write()
 
-    def _try_to_write(self) -> None:
-        try:
-            self._write()
-            self._problem = None
-        except Exception as error:  # Whatever goes wrong with MLflow, the sweep goes on.
-            # A lost reply may have created a run, so the next attempt asks what exists.
-            self._writer, self._written = None, {}
-            problem = without_credentials(str(error)).strip().partition("\n")[0][:300]
-            if not self._problem:
-                say("MLflow", f"cannot be written to, and will be tried again: {problem}")
-            self._problem = problem or type(error).__name__
+    def _finish(self, state: State) -> None:
+        courier, backlog, store = self._courier, self._backlog, self._destination.file
+        with courier.noting_problems():
+            backlog.end(state)
+            courier.end_running()
+            self._thread.join()
+            if self._receipt and self._receipt.record == backlog.digest():
+                self._is_up_to_date = True
+                return
+            self._receipt = None
+            self._is_up_to_date = self._deliver_the_rest()
+            if self._is_up_to_date and state == State.COMPLETE and store:
+                assert courier.experiment_id
+                Receipt.of(courier.experiment_id, store, backlog.digest()).write(self._run)
 
-    def _write(self) -> None:
-        from orchestrator.tracking.writer import Writer  # MLflow loads while Ray starts.
+    def _deliver_the_rest(self) -> bool:
+        """After any trouble it ends with a fresh look, as a failed call may have taken effect."""
+        courier = self._courier
 
-        writer = self._writer = self._writer or Writer(self._destination, self._definition)
-        records, is_complete = self._records.all(), self._sweep.record.state == State.COMPLETE
-        # A command that trains nothing, perhaps for bad input, leaves an ended sweep as it was.
-        if is_complete or records != self._records_before or not writer.has_ended(self._sweep):
-            writer.write(self._sweep)
+        def may_go_on() -> bool:
+            return time.monotonic() < self._stop_at
 
-        def write(entries: list[Entry]) -> None:
-            for entry in entries:
-                writer.write(entry)
-                self._active_at = time.monotonic()
+        def attempt() -> bool:
+            courier.end_running()
+            return courier.deliver(may_go_on) and courier.confirm()
 
-        if rows := self._rows.all():
-            write([rows_entry(rows)])
-        for record in [*records, *rows]:
-            if self._written.get(record.name) is not record:
-                write(chain_entries(record, self._metric))
-                self._written[record.name] = record
-        write(self._tables)
+        if courier.is_connected and attempt() and not self._had_trouble:
+            return True
+        for _ in range(_LAST_ATTEMPTS):
+            if not may_go_on():
+                break
+            courier.connect()
+            if not courier.is_connected:
+                break
+            if attempt():
+                return True
+        return False

@@ -1,144 +1,120 @@
 """Bringing MLflow's runs up to date with entries. Writing an entry twice changes nothing."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
 
-from filelock import FileLock
-from mlflow import MlflowClient
-from mlflow.entities import LifecycleStage, Metric, Param, Run, RunTag
+from mlflow.entities import Metric, Param, RunTag
 
-from orchestrator.records import State
 from orchestrator.run import Definition
+from orchestrator.tracking.catalogue import STAMP, UNFINISHED, Catalogue, in_ms
+from orchestrator.tracking.connection import open_client, open_experiment
+from orchestrator.tracking.contents import MAX_NAME_LENGTH, Contents
 from orchestrator.tracking.destination import Destination
-from orchestrator.tracking.entries import Entry, Point
+from orchestrator.tracking.entries import SWEEP, Entry, RunPath
 
-_STATUS = {
-    State.RUNNING: "RUNNING",
-    State.COMPLETE: "FINISHED",
-    State.PRUNED: "KILLED",
-    State.INTERRUPTED: "KILLED",
-    State.FAILED: "FAILED",
-}
-_MAX_TAG_LENGTH = 5000
-_PATH = "cyclesweep.path"
-_WRITTEN = "cyclesweep.written"  # Set last, so a run that has it lacks nothing.
-
-
-@dataclass
-class _Known:
-    """What MLflow already holds of a run."""
-
-    run_id: str
-    status: str = "RUNNING"
-    tags: dict[str, str] = field(default_factory=dict)
-    is_new: bool = False
-    has_params: bool = False
-    last_steps: dict[str, int] = field(default_factory=dict)
+# MLflow divides a larger batch among several requests, and sends the tags first.
+_BATCH_POINTS, _BATCH_TEXTS = 800, 99
 
 
 class Writer:
-    def __init__(self, destination: Destination, definition: Definition) -> None:
-        # Processes that create one SQLite store together crash, and so do two new experiments.
-        with FileLock(destination.home.path / ".mlflow.lock"):
-            self._client = MlflowClient(destination.uri)
-            self.experiment_id = self._experiment(definition.dataset_name, destination)
+    """Looks at MLflow once, and from then on knows what it has sent.
+
+    A call that fails may have taken effect, or may yet. That run's contents are therefore left to
+    the next writer, which looks again.
+    """
+
+    def __init__(
+        self,
+        destination: Destination,
+        definition: Definition,
+        run_name: str,
+        on_progress: Callable[[], None],
+    ) -> None:
+        self._client = open_client(destination)
+        name = definition.dataset_name[:MAX_NAME_LENGTH]
+        experiment_id = open_experiment(self._client, name, destination.artifact_location)
+        # A copy of a run's folder has the same id, and is another sweep.
+        self.catalogue = Catalogue(self._client, experiment_id, f"{definition.id}/{run_name}")
+        self.catalogue.load(on_progress)
         self._shared_tags = {
-            "cyclesweep.run": definition.id,
             "data_fingerprint": definition.data_fingerprint,
             "synthetic": str(definition.synthetic).lower(),
         }
-        self._known = {
-            run.data.tags[_PATH]: _Known(run.info.run_id, run.info.status, run.data.tags)
-            for run in self._existing_runs(definition)
-        }
+        self._held: dict[RunPath, Contents] = {}  # Of running runs alone, so memory stays flat.
+        self._in_doubt: set[RunPath] = set()
 
-    def has_ended(self, entry: Entry) -> bool:
-        known = self._known.get(_joined(entry.path))
-        return known is not None and known.status != "RUNNING"
+    def check_connection(self) -> None:
+        self._client.get_experiment(self.catalogue.experiment_id)
+
+    def has_finished_sweep(self) -> bool:
+        sweep = self.catalogue.runs.get(SWEEP)
+        return sweep is not None and sweep.ending[0] == "FINISHED"
 
     def write(self, entry: Entry) -> None:
-        known = self._known.get(_joined(entry.path)) or self._create(entry)
-        record, status = entry.record, _STATUS[entry.record.state]
-        stamp = f"{record.state} at {record.ended_at}"
-        if known.status == status and known.tags.get(_WRITTEN) == stamp:
+        """The status goes first, so that it is true even if the rest is refused."""
+        path, runs = entry.path, self.catalogue.runs
+        if path in runs:
+            self.catalogue.set_status(path, entry.record)
+        if path in self._in_doubt or (path != SWEEP and path[:-1] not in runs):
             return
-        self._log(entry, known)
-        for name, text in entry.artifacts.items():
-            self._client.log_text(known.run_id, text, name)
-        for path in entry.files:
-            self._client.log_artifact(known.run_id, str(path))
-        if record.ended_at:
-            self._client.set_terminated(known.run_id, status, _milliseconds(record.ended_at))
-            self._client.set_tag(known.run_id, _WRITTEN, stamp, synchronous=True)
-            known.tags[_WRITTEN] = stamp
-        elif known.status != status:
-            self._client.update_run(known.run_id, status)
-        known.status = status
+        self._in_doubt.add(path)
+        stamp = entry.digest() if entry.record.ended_at else UNFINISHED
+        if stamp == UNFINISHED or path not in runs or runs[path].stamp != stamp:
+            self._fill(entry, stamp)
+        self.catalogue.nest(path)
+        self._in_doubt.remove(path)
 
-    def _log(self, entry: Entry, known: _Known) -> None:
-        """Send what is new, in one batch."""
-        points = [p for p in entry.curves if p.step > self._last_step(known, p.name)]
-        if entry.record.state.is_final and (ended_at := entry.record.ended_at):
-            results = entry.results.items()
-            points += [Point(name, v, 0, ended_at) for name, v in results if v is not None]
-        params = [] if known.has_params else [Param(*pair) for pair in entry.params.items()]
-        tags = {
-            name: value[:_MAX_TAG_LENGTH]
-            for name, value in {**entry.tags, "state": entry.record.state.value}.items()
-            if known.tags.get(name, "") != value
-        }
-        if points or params or tags:
-            self._client.log_batch(
-                known.run_id,
-                [Metric(p.name, p.value, _milliseconds(p.time), p.step) for p in points],
-                params,
-                [RunTag(*pair) for pair in tags.items()],
-                synchronous=True,
-            )
-        known.has_params = True
-        known.tags |= tags
-        known.last_steps |= {point.name: point.step for point in points}
-
-    def _last_step(self, known: _Known, name: str) -> int:
-        if name not in known.last_steps:
-            history = [] if known.is_new else self._client.get_metric_history(known.run_id, name)
-            known.last_steps[name] = max((metric.step for metric in history), default=-1)
-        return known.last_steps[name]
-
-    def _create(self, entry: Entry) -> _Known:
-        tags = {**self._shared_tags, _PATH: _joined(entry.path)}
-        if entry.path:
-            tags["mlflow.parentRunId"] = self._known[_joined(entry.path[:-1])].run_id
-        run = self._client.create_run(
-            self.experiment_id, _milliseconds(entry.record.started_at), tags, entry.name
+    def _fill(self, entry: Entry, stamp: str) -> None:
+        path, wanted = entry.path, Contents.wanted(entry)
+        wanted.tags |= {**self._shared_tags, STAMP: UNFINISHED}
+        held = self._open_run(entry, wanted)
+        run, new = self.catalogue.runs[path], wanted.beyond(held)
+        is_one_request = (
+            len(new.points) <= _BATCH_POINTS
+            and len(new.params) + len(new.tags) <= _BATCH_TEXTS
+            and not (entry.artifacts or entry.files)
         )
-        known = self._known[_joined(entry.path)] = _Known(run.info.run_id, is_new=True)
-        return known
+        if is_one_request and stamp != UNFINISHED:
+            new.tags[STAMP] = stamp
+        self._log(run.run_id, new)
+        if stamp == UNFINISHED:
+            held.add(new)
+            self._held[path] = held
+        elif not is_one_request:
+            for name, text in entry.artifacts.items():
+                self._client.log_text(run.run_id, text, name)
+            for file in entry.files:
+                self._client.log_artifact(run.run_id, str(file))
+            self._client.set_tag(run.run_id, STAMP, stamp, synchronous=True)
+        run.stamp = stamp
 
-    def _experiment(self, name: str, destination: Destination) -> str:
-        if not (experiment := self._client.get_experiment_by_name(name)):
-            kind = {"mlflow.experimentKind": "custom_model_development"}
-            return self._client.create_experiment(name, destination.artifact_location, kind)
-        if experiment.lifecycle_stage == LifecycleStage.DELETED:
-            self._client.restore_experiment(experiment.experiment_id)
-        return str(experiment.experiment_id)
+    def _open_run(self, entry: Entry, wanted: Contents) -> Contents:
+        """Find or create a run that can come to hold what is wanted, and say what it holds now."""
+        path, record, held = entry.path, entry.record, self._held.pop(entry.path, None)
+        if run := self.catalogue.runs.get(path):
+            held = held or Contents.held(self._client, run.run_id)
+            # An extended sweep keeps its run, in which the newest results count.
+            if path == SWEEP or not wanted.contradicts(held, is_final=record.state.is_final):
+                return held
+            self.catalogue.remove(path)
+        tags = {name: value for name, value in wanted.tags.items() if value}
+        self.catalogue.create(path, entry.name[:MAX_NAME_LENGTH], record, tags)
+        self.catalogue.set_status(path, record)
+        return Contents(tags=tags)
 
-    def _existing_runs(self, definition: Definition) -> list[Run]:
-        runs: list[Run] = []
-        token = None
-        while True:
-            page = self._client.search_runs(
-                [self.experiment_id],
-                f"tags.`cyclesweep.run` = '{definition.id}'",
-                page_token=token,
-            )
-            runs += page
-            if not (token := page.token):
-                return runs
+    def _log(self, run_id: str, new: Contents) -> None:
+        for name in (name for name, value in new.tags.items() if not value):
+            self._client.delete_tag(run_id, name)
+        self._client.log_batch(
+            run_id,
+            [Metric(name, p.value, in_ms(p.time), p.step) for (name, _), p in new.points.items()],
+            [Param(*pair) for pair in new.params.items()],
+            [RunTag(name, value) for name, value in new.tags.items() if value],
+            synchronous=True,
+        )
 
-
-def _joined(path: tuple[str, ...]) -> str:
-    return "/" + "/".join(path)
-
-
-def _milliseconds(seconds: float) -> int:
-    return int(seconds * 1000)
+    def remove_other_children(self, entry: Entry) -> None:
+        """A chain that was continued may have ended without a round that it had before."""
+        if entry.children is not None and entry.record.state.is_final:
+            for path in self.catalogue.children.get(entry.path, set()) - entry.children:
+                self.catalogue.remove(path)
+                self._held.pop(path, None)
