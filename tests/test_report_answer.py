@@ -91,7 +91,7 @@ def test_importance_finds_the_setting_that_matters_and_none_in_noise(tmp_path):
 
     assert found("peaked", 40, peaked).clear == ["lambda_p"]
     assert found("noise", 40, lambda _, rng: rng.uniform(20, 30)).clear == []
-    assert found("few", 7, peaked) is found("alike", 10, lambda *_: 100) is None
+    assert found("few", 8, peaked) is found("alike", 10, lambda *_: 100) is None
 
 
 def test_the_plateau_and_each_cycles_cost(forged):

@@ -9,12 +9,12 @@ import numpy as np
 import optuna
 from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
 
-from orchestrator.records import ChainRecord, State
+from orchestrator.records import DEFAULT_TRIAL, ChainRecord, State
 from orchestrator.report.snapshot import Snapshot
 from orchestrator.run import Range
 
 EDGE = 0.05
-TOP_SHARE = 0.25
+BETTER_SHARE = 0.5  # In a sweep of a few dozen trials, a smaller share often misses a real effect.
 MIN_TRIALS_FOR_IMPORTANCE = 8
 NUM_SHUFFLES = 19  # If no setting matters, one beats them all once in 20 times.
 
@@ -70,13 +70,15 @@ def edges(snapshot: Snapshot) -> dict[tuple[str, str], list[int]]:
 
 
 def importance(snapshot: Snapshot) -> Importance | None:
-    """Optuna's PED-ANOVA of what it takes to reach the top. Splits are pooled by standing.
+    """Optuna's PED-ANOVA of what it takes to be a better trial. Splits are pooled by standing.
 
-    The study is built from the records, as the journal belongs to the driver.
+    The study is built from the records, as the journal belongs to the driver. The default trial
+    is left out: it is never pruned, which would lend its settings a merit that they may not have.
     """
-    ranges, ranked = snapshot.definition.ranges, standings(snapshot)
+    ranges = snapshot.definition.ranges
+    ranked = [(trial, own) for trial, own in standings(snapshot) if trial.trial != DEFAULT_TRIAL]
     values = np.array([standing for _, standing in ranked])
-    if len(ranges) < 2 or len(ranked) < MIN_TRIALS_FOR_IMPORTANCE or not values.any():
+    if len(ranges) < 2 or len(ranked) < MIN_TRIALS_FOR_IMPORTANCE or not np.ptp(values):
         return None
     # Loaded late, as it loads scikit-learn, which takes as long as all the drawing.
     from optuna.importance import PedAnovaImportanceEvaluator, get_param_importances
@@ -92,7 +94,7 @@ def importance(snapshot: Snapshot) -> Importance | None:
         with warnings.catch_warnings(action="ignore"):  # That a target is minimised, for one.
             return get_param_importances(
                 study,
-                evaluator=PedAnovaImportanceEvaluator(target_quantile=TOP_SHARE),
+                evaluator=PedAnovaImportanceEvaluator(target_quantile=BETTER_SHARE),
                 params=list(ranges),
                 target=lambda trial: -values[trial.number],
                 normalize=False,

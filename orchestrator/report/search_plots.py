@@ -12,10 +12,12 @@ from matplotlib.figure import Figure as Canvas
 from orchestrator.records import DEFAULT_TRIAL, ChainRecord, State
 from orchestrator.report.canvas import GREY, INK, colour, dots, legend_above, plot
 from orchestrator.report.compute import Clock, last_active
-from orchestrator.report.search import EDGE, TOP_SHARE, position, standings
+from orchestrator.report.search import EDGE, position, standings
 from orchestrator.report.snapshot import Snapshot
 from orchestrator.report.wording import number, symbol, time_unit
 from orchestrator.run import Range
+
+TOP_SHARE = 0.25
 
 _PRUNED: dict[str, Any] = {"marker": "x", "color": GREY, "s": 18, "lw": 1, "label": "pruned"}
 _WINNER: dict[str, Any] = {"marker": "*", "s": 170, "edgecolors": INK, "lw": 0.7, "zorder": 4}
