@@ -1,6 +1,7 @@
 """Sweeps against a real MLflow server with a login, which is down, slow or loses its replies."""
 
 import threading
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 
@@ -110,6 +111,18 @@ def test_a_real_sweep_arrives_though_replies_are_lost(commands, proxy, direct, m
     assert next(numbers) > 24
     assert_mirrored(MlflowClient(direct), commands.experiment, commands.run)
     assert_no_password(contents(commands.request.home))
+
+
+def test_tables_arrive_once_however_often_they_are_made(commands, server, direct):
+    client, found = MlflowClient(direct), []
+    for _ in range(2):
+        commands.ablate("II", tracking_uri=uri_of(server.port), seeds=1)
+        runs = runs_of(client, commands.experiment, "dense")
+        found.append({run.info.run_id: run.data.tags["kind"] for run in runs})
+        assert {run.info.status for run in runs} == {"FINISHED"}
+    assert found[0] == found[1]
+    kinds = Counter(found[0].values())
+    assert [kinds[kind] for kind in ("table", "row", "ablations", "ablation")] == [1, 3, 1, 6]
 
 
 def test_the_reply_to_any_one_write_may_be_lost(proxy, direct, tmp_path):
