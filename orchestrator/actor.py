@@ -70,11 +70,10 @@ class Orchestrator:
         state = self._groups[group]
         state.device, state.failure, state.num_false_starts = device, None, 0
         state.idle_since = state.idle_since or time.time()
-        if self._closed or state.is_dismissed:
-            return "exit"
-        if job := await self._queue.take(group, POLL_S):
+        if not self._ends(group) and (job := await self._queue.take(group, POLL_S)):
             state.idle_since = None
-        return job or "wait"
+            return job
+        return "exit" if self._ends(group) else "wait"
 
     async def report(self, group: int, epoch: Epoch) -> bool:
         """Whether the group's round should go on."""
@@ -100,10 +99,15 @@ class Orchestrator:
         self._queue.end_poll(group)
 
     async def close(self) -> None:
-        """Leave unfinished chains as they are recorded, and let the groups exit."""
+        """Leave unfinished chains as they are recorded, and answer every call that waits."""
         self._closed = True
-        for _, task in self._chains.values():
+        tasks = [task for _, task in self._chains.values()]
+        for task in tasks:
             task.cancel()
         for group in self._groups:
             self._queue.end_poll(group)
+        await asyncio.gather(*tasks, asyncio.sleep(0.01), return_exceptions=True)
         self._lock.release()
+
+    def _ends(self, group: int) -> bool:
+        return self._closed or self._groups[group].is_dismissed

@@ -12,6 +12,7 @@ from orchestrator.records import ChainRecord, RoundRecord, State
 from orchestrator.retention import Keeper
 from orchestrator.run import Run, code_version
 from orchestrator.store import StoredRound, round_key
+from orchestrator.tracking.credentials import without_credentials
 from trainables.files import stamps
 from trainables.rounds import Assessment, Epoch, Link, RoundResult, RoundSpec, Score, Step, Trained
 from trainables.settings import ACTION
@@ -177,8 +178,8 @@ class Chain:
     def _note(self, failure: Failure, where: str) -> None:
         if failure.fatal:
             raise failure.fatal
-        self._record.reason = f"{where}: {failure.reason}"
-        self._record.traceback = failure.traceback
+        self._record.reason = without_credentials(f"{where}: {failure.reason}")
+        self._record.traceback = failure.traceback and without_credentials(failure.traceback)
 
     def _write(self) -> None:
         """Rounds from before an interruption stay listed, so that they stay on disk."""

@@ -8,7 +8,7 @@ from itertools import count
 from typing import Any
 
 import ray
-from ray.exceptions import RayError
+from ray.exceptions import RayActorError, RayError
 
 from orchestrator.actor import GroupState, Orchestrator
 from orchestrator.console import say
@@ -26,6 +26,7 @@ from trainables.files import draft_folder
 MAX_FALSE_STARTS = 3
 IDLE_PATIENCE_S = 60
 SHUTDOWN_PATIENCE_S = 5
+CLOSING_PATIENCE_S = 0.5
 
 
 @dataclass
@@ -78,25 +79,30 @@ class Pool:
                 ray.wait(fits, num_returns=len(fits), timeout=SHUTDOWN_PATIENCE_S)
 
     def close(self) -> None:
-        ray.kill(self.actor)
+        with suppress(RayError):  # Ray would complain of each call that the actor left unanswered.
+            ray.get(self.actor.close.remote(), timeout=CLOSING_PATIENCE_S)
         self._scouts.keep(0)
-        for group in self._groups.values():
-            ray.kill(group.host)
+        for actor in (*(group.host for group in self._groups.values()), self.actor):
+            ray.kill(actor)
 
     def _start(self, number: int) -> None:
         host = _start_here(GroupHost)
         self._groups[number] = _Group(host, host.run.remote(self._posting_of(number)))
 
     def _replace_ended(self) -> None:
-        """A `fit()` returns if its group was dismissed, and fails if its controller does."""
+        """A `fit()` returns if its group was dismissed, and fails if its workers cannot be set up.
+
+        If its controller dies, the group's resources may stay reserved until the driver exits.
+        """
         for number, group in list(self._groups.items()):
             if ray.wait([group.fit], timeout=0)[0]:
                 ray.kill(self._groups.pop(number).host)
                 try:
                     ray.get(group.fit)
                 except RayError as error:
-                    failure = Failure.of(getattr(error, "cause", error))
-                    ray.get(self.actor.group_lost.remote(number, failure))
+                    if isinstance(cause := getattr(error, "cause", error), RayActorError):
+                        raise
+                    ray.get(self.actor.group_lost.remote(number, Failure.of(cause)))
                     self._start(number)
 
     def _follow(self, number: int, state: GroupState) -> None:

@@ -51,7 +51,11 @@ class Soak(ExitStack):
 
     def strike(self, part):
         """Whether there was such a process."""
-        if part in PROCESSES:
+        if part == "controller":
+            if not kill(self.head.pid, PROCESSES[part]):
+                return False
+            self.drill.driver.wait(timeout=120)
+        elif part in PROCESSES:
             return kill(self.head.pid, PROCESSES[part])
         if part == "head":
             kill(self.head.pid, "gcs_server"), kill(self.head.pid, "raylet")
