@@ -60,10 +60,12 @@ def guesser_for(task):
     return predict
 
 
-def write_backbone(folder):
+def write_backbone(folder, channels=(32, 32)):
     from transformers import ResNetConfig, ResNetModel
 
-    config = ResNetConfig(embedding_size=8, hidden_sizes=[8, 16], depths=[1, 1], layer_type="basic")
+    config = ResNetConfig(
+        embedding_size=8, hidden_sizes=list(channels), depths=[1, 1], layer_type="basic"
+    )
     ResNetModel(config).save_pretrained(folder)
     return folder
 

@@ -212,7 +212,7 @@ def test_a_frozen_backbone_sees_each_view_once_for_all_trials(clips, backbone, m
         views["count"] = count
         path, length = (task.samples[name][views["sample"][0]] for name in ("path", "num_frames"))
         res5 = last_stages(resnet, look(clips / path, length, setup.settings, 0, False, count))[1]
-        cached = task.frames(views)[0, ..., -16 * 4 :].unflatten(-1, (16, 4))
+        cached = task.frames(views)[0, ..., -32 * 4 :].unflatten(-1, (32, 4))
         torch.testing.assert_close(cached.mean(-1), res5.mean((-1, -2)), atol=1e-4, rtol=1e-4)
 
     fill(clips, [f"train/{CLASSES[0]}/new.mp4"])
@@ -224,6 +224,9 @@ def test_a_frozen_backbone_sees_each_view_once_for_all_trials(clips, backbone, m
 def test_a_backbone_that_cannot_be_used_is_named(clips, backbone, tmp_path):
     sweep, folder = load_sweep("clips"), shutil.copytree(backbone, tmp_path / "backbone")
     settings = sweep.defaults.updated({"backbone": str(folder)})
+    write_backbone(folder, channels=(32, 48))
+    with pytest.raises(InputError, match="has 48 channels"):
+        prepare(sweep.dataset, clips, settings, tmp_path / "prepared")
     (folder / "config.json").write_text('{"model_type": "vit"}')
     with pytest.raises(InputError, match="is a vit"):
         prepare(sweep.dataset, clips, settings, tmp_path / "prepared")

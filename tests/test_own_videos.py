@@ -41,7 +41,7 @@ from trainables.video.timeline import pictures
 def originals(tmp_path_factory):
     """Three videos, and a backbone that takes no time to copy."""
     film_kitchen(folder := tmp_path_factory.mktemp("kitchen"), num_cooks=3, num_actions=3)
-    write_backbone(folder / "small")
+    write_backbone(folder / "small", channels=(8, 16))
     return folder
 
 

@@ -7,10 +7,10 @@ from pkgutil import resolve_name
 
 from safetensors import SafetensorError, safe_open
 
-from trainables.data.clips import BACKBONE_CONFIG, BACKBONE_WEIGHTS
+from trainables.data.clips import BACKBONE_CONFIG, BACKBONE_WEIGHTS, stage_channels
 from trainables.data.text import read_text
 from trainables.errors import InputError
-from trainables.settings.recognition import TINY_BACKBONE
+from trainables.settings.recognition import NUM_NECK_GROUPS, TINY_BACKBONE
 
 FILES = (BACKBONE_CONFIG, BACKBONE_WEIGHTS)
 
@@ -53,6 +53,11 @@ def copy_backbone(name: str, out: Path) -> Path | None:
         (out / BACKBONE_CONFIG).write_text(json.dumps(_TINY))
         return None
     copy_checked(folder := find_backbone(name), out)
+    if (channels := stage_channels(out)[1]) % NUM_NECK_GROUPS:
+        raise InputError(
+            f"The last stage of {name} has {channels} channels, and TPN needs a multiple of "
+            f"{NUM_NECK_GROUPS}. Choose another backbone."
+        )
     return folder
 
 
