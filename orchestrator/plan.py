@@ -22,6 +22,7 @@ class Plan:
     rungs: tuple[int, ...] = ()
     stop_epochs: Mapping[Step, int] = field(default_factory=dict)
     predictions: Path | None = None
+    model: Path | None = None
     row: RowName | None = None
     members: tuple["Plan", ...] = ()
     weights: tuple[float, ...] = ()

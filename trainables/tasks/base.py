@@ -113,6 +113,10 @@ class Task(ABC, Generic[S]):
         tallies = [self.tally(batch, predict(batch)) for batch in in_batches(views)]
         return self.score(views, np.concatenate(tallies)).metrics
 
+    def constants(self) -> dict[str, NDArray[Any]]:
+        """What a prediction takes from the training data, apart from weights."""
+        return {}
+
     @cached_property
     def class_weights(self) -> Floats:
         """How much a label of each class counts in a loss. Training labels average 1."""

@@ -2,9 +2,11 @@
 
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from trainables.breakdown import Breakdown
@@ -28,13 +30,21 @@ FEW_VIDEOS = 50
 SHIFTS_FOR_FEW_VIDEOS = (-0.03, -0.015, 0, 0.015, 0.03)
 
 
+def observe_bins(bins: Floats, cuts: Views, usual_length: float) -> Observation:
+    """[B, M, d] averages, with how much of each video they cover and how long it is."""
+    share = 2 * np.log(2 * cuts["num_observed"] / cuts["horizon"])
+    length = np.log(2 * cuts["horizon"] / usual_length) + cuts["log_paces"].mean(axis=1)
+    timing = torch.from_numpy(np.stack([share, length], axis=1)).float()
+    return Observation(torch.from_numpy(bins), timing, torch.ones(bins.shape[:2], dtype=torch.bool))
+
+
 class DenseFuture(Task[DenseSettings]):
     """A view is a video cut at some frame. The model's "frames" are averages over time bins."""
 
     def __init__(self, data: PreparedData, settings: DenseSettings, refit: bool) -> None:
         super().__init__(data, settings, refit)
         self._videos = videos = Videos(data, settings, refit)
-        self._usual_length = np.median(videos.lengths[videos.training])
+        self._usual_length = float(np.median(videos.lengths[videos.training]))
         seen = np.concatenate([videos.labels_of(video) for video in videos.training])
         self._seen_classes = np.flatnonzero(np.bincount(seen))
         self._shares = shares(seen, self.num_classes)
@@ -69,11 +79,11 @@ class DenseFuture(Task[DenseSettings]):
         return self._random_cuts(self.settings.cuts_per_epoch, rng)
 
     def observe(self, views: Views) -> Observation:
-        frames = self._pooled(dense_cuts.shown_rows(views, self._videos))
-        share = 2 * np.log(2 * views["num_observed"] / views["horizon"])
-        length = np.log(2 * views["horizon"] / self._usual_length) + views["log_paces"].mean(axis=1)
-        timing = torch.from_numpy(np.stack([share, length], axis=1)).float()
-        return Observation(frames, timing, torch.ones(frames.shape[:2], dtype=torch.bool))
+        bins = self._videos.pooled(dense_cuts.shown_rows(views, self._videos))
+        return observe_bins(bins, views, self._usual_length)
+
+    def constants(self) -> dict[str, NDArray[Any]]:
+        return {"usual_length": np.array([self._usual_length]), "worths": self._decision.worths}
 
     def labels(self, views: Views) -> Integers:
         return self._videos.labels[dense_cuts.future_rows(views, self._videos)[..., MIDDLE]]
@@ -136,7 +146,7 @@ class DenseFuture(Task[DenseSettings]):
 
     @cached_property
     def _decision(self) -> Decision:
-        return Decision(self._videos, self._seen_classes, self.settings.class_balance)
+        return Decision.learnt(self._videos, self._seen_classes, self.settings.class_balance)
 
     def _forecasts(self, views: Views, logits: Tensor) -> list[Integers]:
         return self._decision.forecasts(views, logits.softmax(dim=-1).numpy())

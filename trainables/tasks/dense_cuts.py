@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from trainables.data.arrow import Integers
 from trainables.scores import moc
 from trainables.tasks.base import Views
-from trainables.tasks.dense_videos import Videos
+from trainables.tasks.dense_videos import EndToEnd, Videos
 
 NUM_OBSERVED_BINS = 12
 NUM_FUTURE_BINS = 20
@@ -44,7 +44,7 @@ OBSERVED_POINTS = 1 - (1 - _points(NUM_OBSERVED_BINS)) ** 2
 FUTURE_POINTS = _points(NUM_FUTURE_BINS) ** 1.3
 
 
-def cut(videos: Videos, numbers: Integers, shares: Reals) -> Views:
+def cut(videos: EndToEnd, numbers: Integers, shares: Reals) -> Views:
     """Each numbered video as it is, observed up to its share."""
     cuts = np.zeros(len(numbers), _CUT)
     cuts["video"], cuts["share"], cuts["first_shown_row"] = numbers, shares, videos.starts[numbers]
@@ -84,7 +84,7 @@ def add_recogniser_errors(
     cuts["swapped"][rng.random(count) >= probability] = 0, 0
 
 
-def shown_rows(cuts: Views, videos: Videos) -> Integers:
+def shown_rows(cuts: Views, videos: EndToEnd) -> Integers:
     """[B, M, FRAMES_PER_BIN] rows of what the model observes."""
     times = _observed_times(cuts)
     shift = cuts["first_shown_row"] - videos.starts[cuts["video"]]
@@ -123,7 +123,7 @@ def _times(cuts: Views, frames: Reals) -> Reals:
     return np.reshape(ends - (whole + 1 - parts) * sizes, frames.shape)
 
 
-def _rows(videos: Videos, numbers: Integers, times: Reals) -> Integers:
+def _rows(videos: EndToEnd, numbers: Integers, times: Reals) -> Integers:
     numbers = numbers.reshape(-1, *[1] * (times.ndim - 1))
     frames: Integers = (videos.lengths[numbers] * times).astype(np.int64)
     return videos.starts[numbers] + frames

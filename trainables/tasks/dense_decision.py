@@ -1,5 +1,8 @@
 """From each future bin's probabilities to one class for each frame."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 
 from trainables.data.arrow import Floats, Integers
@@ -18,6 +21,7 @@ _INTERPOLATION = np.stack(
 ).astype(np.float32)
 
 
+@dataclass(frozen=True)
 class Decision:
     """Picks the class whose probability, times what a correct frame of it is worth, is highest.
 
@@ -26,15 +30,23 @@ class Decision:
     the expected score if the probabilities were exact. A class unseen in training is never picked.
     """
 
-    def __init__(self, videos: Videos, seen: Integers, balance: float) -> None:
+    worths: Floats  # [α, NUM_STEPS, C]
+
+    @classmethod
+    def learnt(cls, videos: Videos, seen: Integers, balance: float) -> Self:
         worths = np.stack([_worths(videos, share) for share in moc.OBSERVED_SHARES]) ** balance
-        self._weights = (worths * np.isin(np.arange(videos.num_classes), seen)).astype(np.float32)
+        return cls((worths * np.isin(np.arange(videos.num_classes), seen)).astype(np.float32))
 
     def forecasts(self, cuts: Views, probabilities: Floats) -> list[Integers]:
         """For [B, N, C] probabilities, one class for each frame from the cut to the horizon."""
         cells = np.abs(cuts["share"][:, None] - moc.OBSERVED_SHARES).argmin(axis=1)
-        steps = ((_INTERPOLATION @ probabilities) * self._weights[cells]).argmax(axis=2)
+        steps = (by_step(probabilities) * self.worths[cells]).argmax(axis=2)
         return [stretched(*pair) for pair in zip(steps, cuts["horizon"], strict=True)]
+
+
+def by_step(probabilities: Floats) -> Floats:
+    """[..., N, C] of the bins to [..., NUM_STEPS, C], evenly spaced from the cut to the horizon."""
+    return np.asarray(_INTERPOLATION @ probabilities)
 
 
 def stretched(labels: Integers, length: int) -> Integers:

@@ -11,8 +11,16 @@ from trainables.settings import DenseSettings
 from trainables.tasks.base import Subset, proportional_part
 
 
-class Videos:
-    """All videos lie end to end, so a row is a frame of some video.
+class EndToEnd:
+    """Videos that lie end to end, so that a row is a frame of some video."""
+
+    def __init__(self, lengths: Integers) -> None:
+        self.lengths = lengths
+        self.starts: Integers = np.cumsum(lengths) - lengths
+
+
+class Videos(EndToEnd):
+    """All the dataset's videos.
 
     With `observed=recognised`, a recogniser's labels for this split's test videos follow as
     further rows, which can be observed but have no true label.
@@ -20,8 +28,8 @@ class Videos:
 
     def __init__(self, data: PreparedData, settings: DenseSettings, refit: bool) -> None:
         table = read_table(data.folder / "videos.arrow")
-        self.names, self.lengths = table["name"], table["num_frames"]
-        self.starts: Integers = np.cumsum(self.lengths) - self.lengths
+        super().__init__(table["num_frames"])
+        self.names = table["name"]
         self.labels: Integers = read_table(data.folder / "labels.arrow")["label"]
         self.num_classes = len(data.description.classes)
 
@@ -66,8 +74,7 @@ class Videos:
         """[..., d] means of what the [..., k] rows show: features, or else one-hot labels."""
         if self.has_features:
             return np.asarray(self._features[rows].mean(axis=-2))
-        counts = count_classes(self.shown_labels(rows), self.num_classes)
-        return np.asarray(counts / rows.shape[-1], np.float32)
+        return label_shares(self.shown_labels(rows), self.num_classes)
 
     @cached_property
     def _features(self) -> MappedArray:
@@ -80,6 +87,11 @@ class Videos:
                 self._recognised_starts[video, share] = row
                 row += moc.num_observed(self.lengths[video], share)
         self._shown_labels = np.concatenate([self.labels, recognised["label"]])
+
+
+def label_shares(labels: Integers, num_classes: int) -> Floats:
+    """[..., k] labels to the [..., C] means of their one-hot vectors."""
+    return np.asarray(count_classes(labels, num_classes) / labels.shape[-1], np.float32)
 
 
 def count_classes(labels: Integers, num_classes: int) -> Integers:

@@ -1,7 +1,7 @@
 """Anticipating the next action, from two seconds to a quarter of a second before it starts."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -42,6 +42,17 @@ def views_at(rows: Integers, horizons: Integers | int) -> Views:
 
 def rows_of(views: Views) -> Integers:
     return views // len(HORIZONS_S)
+
+
+def observe_past(read: Callable[[Integers], Floats], pasts: Integers, views: Views) -> Observation:
+    """`pasts` has each sample's rows, a step apart. Only those up to the cut are `read`."""
+    past = pasts[rows_of(views)]
+    visible = np.arange(-past.shape[1], 0) <= _cuts(views)[:, None]
+    seen = read(past[visible])
+    frames = np.zeros((*past.shape, seen.shape[1]), np.float32)
+    frames[visible] = seen
+    horizons_s = np.array(HORIZONS_S, np.float32)[_cuts(views), None]
+    return Observation(*map(torch.from_numpy, (frames, horizons_s, visible)))
 
 
 class NextAction(Task[NextActionSettings]):
@@ -92,12 +103,7 @@ class NextAction(Task[NextActionSettings]):
         return views_at(self._training, rng.permutation(len(self._training)) % len(HORIZONS_S))
 
     def observe(self, views: Views) -> Observation:
-        past = self._past[rows_of(views)]
-        visible = np.arange(-past.shape[1], 0) <= _cuts(views)[:, None]
-        frames = np.zeros((*past.shape, *self.frames.row_shape), np.float32)
-        frames[visible] = self.frames[past[visible]]
-        horizons_s = np.array(HORIZONS_S, np.float32)[_cuts(views), None]
-        return Observation(*map(torch.from_numpy, (frames, horizons_s, visible)))
+        return observe_past(self.frames.__getitem__, self._past, views)
 
     def labels(self, views: Views) -> Integers:
         return np.asarray(self._table["action"][rows_of(views), None])

@@ -54,7 +54,7 @@ class Recognition(Task[R]):
         numbers = np.flatnonzero((self._subsets == subset) & (labels != UNLABELLED))
         if subset == "train":
             numbers = numbers[proportional_part(labels[numbers], self.settings.data_share)]
-        return _fixed(numbers)
+        return fixed_views(numbers)
 
     def epoch_views(self, rng: np.random.Generator) -> Views:
         return self.varied(self.views("train"), rng)
@@ -65,13 +65,7 @@ class Recognition(Task[R]):
         return views
 
     def observe(self, views: Views) -> Observation:
-        frames = self.frames(views)
-        if self.settings.shuffle_frames:
-            for own, view in zip(frames, views, strict=True):
-                rng = np.random.default_rng([view["sample"], view["seed"]])
-                own[:] = own[:, rng.permutation(self.settings.frames)]
-        visible = torch.ones(frames.shape[:2], dtype=torch.bool)
-        return Observation(frames, torch.zeros(len(views), 0), visible)
+        return observe_frames(self.frames(views), views, self.settings)
 
     def labels(self, views: Views) -> Integers:
         labels: Integers = self.samples["label"][views["sample"], None]
@@ -113,7 +107,7 @@ class Recognition(Task[R]):
     def write_predictions(self, predict: Predict, folder: Path) -> None:
         """For the test list, with labels or without, or else for the validation list."""
         numbers = np.flatnonzero(self._subsets == "test")
-        views = _fixed(numbers) if len(numbers) else self.views("validation")
+        views = fixed_views(numbers) if len(numbers) else self.views("validation")
         ids, classes = self.samples["id"], self.data.description.classes
         rows = (
             (ids[sample], classes[own.argmax()], float(own.max()))
@@ -153,12 +147,21 @@ class Recognition(Task[R]):
             yield batch
 
 
+def observe_frames(frames: Tensor, views: Views, settings: RecognitionSettings) -> Observation:
+    if settings.shuffle_frames:
+        for own, view in zip(frames, views, strict=True):
+            rng = np.random.default_rng([view["sample"], view["seed"]])
+            own[:] = own[:, rng.permutation(settings.frames)]
+    visible = torch.ones(frames.shape[:2], dtype=torch.bool)
+    return Observation(frames, torch.zeros(len(views), 0), visible)
+
+
 def effects_of(description: Description) -> tuple[int, ...]:
     effect = description.annotations.get("effect")
     return tuple(effect.of_action) if effect else ()
 
 
-def _fixed(numbers: Integers) -> Views:
+def fixed_views(numbers: Integers) -> Views:
     views = np.zeros(len(numbers), _VIEW)
     views["sample"], views["count"] = numbers, 1
     return views

@@ -15,7 +15,9 @@ from torch import Tensor
 from trainables.data.arrow import Floats, write_array
 from trainables.models.base import Model, build_model
 from trainables.rounds import NETWORK_FILE, Link, RoundSpec
+from trainables.settings import Settings
 from trainables.tasks.base import Subset, Task, Views, in_batches
+from trainables.tensors import RecognitionShape, Shape
 from trainables.training.team import Team
 from trainables.training.watchdog import pulse
 
@@ -51,7 +53,11 @@ def represent(network: Model, task: Task[Any], views: Views, device: torch.devic
 
 
 def load_network(link: Link, task: Task[Any]) -> Model:
-    network = build_model(task.shape, task.settings)
+    return network_of(link, task.shape, task.settings)
+
+
+def network_of(link: Link, shape: Shape | RecognitionShape, settings: Settings) -> Model:
+    network = build_model(shape, settings)
     network.load_state_dict(load_file(link.folder / NETWORK_FILE))
     return network
 

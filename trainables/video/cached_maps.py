@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn import functional
+from transformers import ResNetModel
 
 from trainables.data.arrow import write_array
 from trainables.data.clips import CACHED_GRIDS
@@ -35,11 +36,12 @@ def cache_maps(
         for seed, mirrored, count in own
         for view in look(path, length, settings, seed, mirrored, count).split(1)
     )
-    maps = (_pooled(last_stages(resnet, view.to(device))) for view in views)
+    maps = (pooled_maps(resnet, view.to(device)) for view in views)
     write_array(out / FRAMES_FILE, (row.cpu().numpy() for row in maps))
 
 
-def _pooled(stages: list[Tensor]) -> Tensor:
-    pairs = zip(stages, CACHED_GRIDS, strict=True)
+def pooled_maps(resnet: ResNetModel, view: Tensor) -> Tensor:
+    """[1, T, 3, size, size] to [1, T, d]."""
+    pairs = zip(last_stages(resnet, view), CACHED_GRIDS, strict=True)
     grids = [functional.adaptive_avg_pool2d(maps[0], grid).flatten(1) for maps, grid in pairs]
     return torch.cat(grids, dim=1)[None]

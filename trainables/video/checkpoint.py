@@ -14,6 +14,7 @@ from trainables.data.formats import Versioned
 from trainables.data.prepared import Description
 from trainables.datasets.annotations import SSV2_ACTIONS, Table
 from trainables.errors import InputError
+from trainables.inference.card import class_difference
 from trainables.models.recognition import ActionOnly
 from trainables.settings import ClipSettings
 from trainables.tasks.clips import shape_of
@@ -118,13 +119,8 @@ def _renamed(name: str) -> str:
 
 
 def _check_classes(path: Path, trained: list[str], present: list[str]) -> None:
-    if trained == present:
-        return
-    difference = f"it has {len(trained)} classes, and the data has {len(present)}"
-    if len(trained) == len(present):
-        number = next(n for n, name in enumerate(trained) if name != present[n])
-        difference = f"its class {number} is {trained[number]!r}, not {present[number]!r}"
-    raise InputError(
-        f"{path} does not suit this data: {difference}. A base_checkpoint needs the same classes "
-        "in the same order."
-    )
+    if difference := class_difference(trained, present):
+        raise InputError(
+            f"{path} does not suit this data: {difference}. A base_checkpoint needs the same "
+            "classes in the same order."
+        )

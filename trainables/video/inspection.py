@@ -22,12 +22,16 @@ def inspect(sources: Sequence[Path], out: Path, device: str) -> None:
     write_table(out / FINDINGS_FILE, {name: np.array(values) for name, values in columns})
 
 
+def count_frames(path: Path) -> int:
+    count = sum(1 for _ in islice(decoded(path), limits.CLIP_FRAMES.most + 1))
+    limits.CLIP_FRAMES.check(path, count)
+    if not count:
+        raise InputError(f"{path} has no frames.")
+    return count
+
+
 def _findings(path: Path) -> tuple[int, str, str]:
     try:
-        count = sum(1 for _ in islice(decoded(path), limits.CLIP_FRAMES.most + 1))
-        limits.CLIP_FRAMES.check(path, count)
+        return count_frames(path), digest_files(path, [path]), ""
     except InputError as error:
         return 0, "", str(error)
-    if not count:
-        return 0, "", f"{path} has no frames."
-    return count, digest_files(path, [path]), ""

@@ -1,0 +1,1 @@
+"""Saving a finished chain as a folder that stands alone, and predicting from new input."""

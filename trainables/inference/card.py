@@ -1,0 +1,94 @@
+"""`model.json`: what a saved model is, and the digest of each of its files. It needs no torch."""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field
+
+from trainables.data.formats import Versioned
+from trainables.data.prepared import Description
+from trainables.errors import InputError
+from trainables.files import digest, digest_files, stamps
+from trainables.rounds import Link, Step
+
+CARD_FILE = "model.json"
+CONSTANTS_FILE = "constants.safetensors"
+
+_FileName = Annotated[str, Field(pattern=r"^\w[^/\\]*(/\w[^/\\]*)*$")]
+
+
+class Card(Versioned):
+    """Equal models have equal checksums, whenever and wherever they were saved."""
+
+    description: Description
+    settings_class: str
+    settings: dict[str, Any]
+    shape: dict[str, Any]
+    steps: list[Step]
+    files: dict[_FileName, str] = Field(default_factory=dict)
+    checksum: str = ""
+
+    @classmethod
+    def of(cls, folder: Path) -> "Card":
+        """Refuses a folder in which anything has changed since it was sealed."""
+        return _verified(folder, digest(stamps(folder.rglob("*"))))
+
+    def seal(self, folder: Path) -> None:
+        """Write it beside the model's other files."""
+        paths = sorted(path for path in folder.rglob("*") if path.is_file())
+        self.files = {p.relative_to(folder).as_posix(): digest_files(p, [p]) for p in paths}
+        sealed = self.with_checksum().model_dump_json(indent=1)
+        (folder / CARD_FILE).write_text(sealed, encoding="utf-8")
+
+    def with_checksum(self) -> Self:
+        checksum = digest(self.model_dump(mode="json", exclude={"checksum"}))
+        return self.model_copy(update={"checksum": checksum})
+
+    def links(self, folder: Path) -> list[Link]:
+        return [Link(step, folder / f"round{n}", "") for n, step in enumerate(self.steps)]
+
+
+def intact_card(folder: Path) -> Card | None:
+    try:
+        return Card.of(folder)
+    except InputError:
+        return None
+
+
+def class_difference(trained: list[str], present: list[str]) -> str | None:
+    """How a model's classes differ from the data's."""
+    if len(trained) != len(present):
+        return f"it has {len(trained)} classes, and the data has {len(present)}"
+    for number, (own, other) in enumerate(zip(trained, present, strict=True)):
+        if own != other:
+            return f"its class {number} is {own!r}, not {other!r}"
+    return None
+
+
+def check_classes(trained: list[str], present: list[str], path: Path) -> None:
+    if difference := class_difference(trained, present):
+        raise InputError(
+            f"The model does not suit {path}: {difference}. To use the model's classes all the "
+            "same, give --data the subfolder that holds the features."
+        )
+
+
+@lru_cache(maxsize=32)
+def _verified(folder: Path, stamp: str) -> Card:
+    """A process reads a model's files once, and again whenever their `stamp` changes."""
+    card = Card.read(folder / CARD_FILE)
+    if not card or card != card.with_checksum():
+        raise _damaged(folder / CARD_FILE)
+    for name, wanted in card.files.items():
+        path = folder / name
+        if not path.is_file() or digest_files(path, [path]) != wanted:
+            raise _damaged(path)
+    return card
+
+
+def _damaged(path: Path) -> InputError:
+    return InputError(
+        f"{path} is missing, damaged or edited, so this model cannot be used. "
+        "Repeat the sweep's command, which saves the model again."
+    )
