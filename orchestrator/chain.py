@@ -166,7 +166,7 @@ class Chain:
             self._record.score = self._scores[kept].value
 
     async def _assess(self, chains: list[Trained]) -> State:
-        job = Assess(tuple(chains), self._plan.weights, self._plan.predictions)
+        job = Assess(tuple(chains), self._plan.weights, self._plan.predictions, self._plan.model)
         outcome = await self._workplace.queue.run(job)
         if isinstance(outcome, Failure):
             self._note(outcome, "prediction")

@@ -27,11 +27,15 @@ class Train:
 
 @dataclass(frozen=True)
 class Assess:
-    """Score a chain, or the fusion of several, and publish test predictions as any `folder`."""
+    """Score a chain, or the fusion of several, and publish test predictions as any `folder`.
+
+    The chain itself is saved as any `model`.
+    """
 
     chains: tuple[Trained, ...]
     weights: tuple[float, ...]
     folder: Path | None
+    model: Path | None = None
 
     @property
     def inputs(self) -> tuple[Link, ...]:

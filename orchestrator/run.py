@@ -128,7 +128,7 @@ class Run:
         try:
             outputs = [*self.folder.glob("chains/**/"), *self.folder.glob("predictions/*")]
             outputs += [*self.store.folder.glob("*/"), *self.ablations.glob("**/")]
-            for parent in (self.folder, self.store.folder, *outputs):
+            for parent in (self.folder, self.store.folder, self.folder / "model", *outputs):
                 remove_drafts(parent)
             for of_rows in (False, True):
                 self.open_records(of_rows=of_rows).interrupt_running()
@@ -137,6 +137,9 @@ class Run:
 
     def predictions(self, split: int, seed: int) -> Path:
         return self.folder / "predictions" / f"split{split}" / f"seed{seed}"
+
+    def model(self, split: int) -> Path:
+        return self.folder / "model" / f"split{split}"
 
     @contextmanager
     def claim(self, experiment: Experiment, *, keep_command: bool = False) -> Iterator[Definition]:

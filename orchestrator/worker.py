@@ -8,6 +8,7 @@ import torch
 
 from orchestrator.group import Posting
 from orchestrator.jobs import Assess, Failure, Job, Outcome, Train
+from orchestrator.model_files import save_model
 from orchestrator.rendezvous import join_group
 from orchestrator.store import RoundStore
 from orchestrator.supervision import RestartError
@@ -95,5 +96,7 @@ def _assess(job: Assess, team: Team) -> Assessment:
         return into(None)
     with draft_folder(job.folder.parent) as draft:
         assessment = into(draft)
+        if job.model:
+            save_model(job.chains[0], job.model)
         publish(draft, job.folder)
     return assessment
