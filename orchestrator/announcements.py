@@ -1,5 +1,8 @@
 """What the sweep command prints before it starts and when it ends."""
 
+import shlex
+import sys
+
 from orchestrator.console import console, say
 from orchestrator.intervals import LEVEL
 from orchestrator.records import DEFAULT_TRIAL
@@ -40,6 +43,10 @@ def describe_result(experiment: Experiment, run: Run, summary: Summary) -> None:
     say("Summary", str(run.summary))
     if run.report.exists():
         say("Report", str(run.report))
+    for split in summary.splits:
+        say("Model", str(run.folder / split.model))
+    command = [sys.executable, "-m", "orchestrator.predict", str(run.folder)]
+    say("Predict", f"{shlex.join(command)} --data DIR --out predictions.csv")
 
 
 def _describe_split(experiment: Experiment, split: SplitSummary) -> None:

@@ -2,6 +2,7 @@
 
 from orchestrator.ablate import ablate
 from orchestrator.options import new_app
+from orchestrator.predict import predict
 from orchestrator.prepare import prepare
 from orchestrator.report.command import report
 from orchestrator.score import score
@@ -11,5 +12,6 @@ app = new_app()
 app.command()(sweep)
 app.command()(ablate)
 app.command()(report)
+app.command()(predict)
 app.command()(prepare)
 app.command()(score)

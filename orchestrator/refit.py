@@ -3,13 +3,15 @@
 Only these refits ever meet test data.
 """
 
-import shutil
+from dataclasses import replace
 from pathlib import Path
 
 from orchestrator.plan import Plan
 from orchestrator.records import ChainRecord, State, default_trial, refits_of, winner
 from orchestrator.request import Experiment
 from orchestrator.run import Run, code_version
+from trainables.files import discard
+from trainables.inference.card import intact_card
 from trainables.rounds import Setup
 
 
@@ -23,7 +25,8 @@ def pending_refits(experiment: Experiment, run: Run, records: list[ChainRecord])
         outdated = seeds - _current(done)
         missing = set() if seeds <= set(done) else outdated
         for seed in sorted(missing):
-            plans.append(_plan(experiment, best, seed, run.predictions(best.split, seed)))
+            plan, model = _plan(experiment, best, seed), _model(run, best.split, seed)
+            plans.append(replace(plan, predictions=run.predictions(best.split, seed), model=model))
         default = default_trial(records, best.split)
         if default and default.trial != best.trial and missing == outdated:
             # One that failed waits for other work, or a finished run would train on every repeat.
@@ -34,15 +37,17 @@ def pending_refits(experiment: Experiment, run: Run, records: list[ChainRecord])
 
 
 def clear_outdated(plans: list[Plan], run: Run, records: list[ChainRecord]) -> None:
-    """Remove the predictions that these refits outdate, and the summary and report of those."""
+    """Remove the predictions and model that these refits outdate, with the summary and report."""
     for split in {plan.split for plan in plans if plan.predictions}:
         best = winner(records, split)
         done = _finished_refits(best, run, records) if best else {}
         kept = {run.predictions(split, seed) for seed in _current(done)}
-        for outdated in set(run.predictions(split, 1).parent.glob("seed*")) - kept:
+        kept |= {model for seed in _current(done) if (model := _model(run, split, seed))}
+        present = [*run.predictions(split, 1).parent.glob("seed*"), run.model(split)]
+        for outdated in set(filter(Path.exists, present)) - kept:
             run.summary.unlink(missing_ok=True)
             run.report.unlink(missing_ok=True)
-            shutil.rmtree(outdated)
+            discard(outdated)
 
 
 def _finished_refits(
@@ -51,16 +56,24 @@ def _finished_refits(
     return {
         seed: refit
         for seed, refit in refits_of(trial, records).items()
-        if refit.state == State.COMPLETE and run.predictions(trial.split, seed).is_dir()
+        if refit.state == State.COMPLETE and _has_delivered(run, trial.split, seed)
     }
+
+
+def _has_delivered(run: Run, split: int, seed: int) -> bool:
+    model = _model(run, split, seed)
+    return run.predictions(split, seed).is_dir() and (not model or bool(intact_card(model)))
+
+
+def _model(run: Run, split: int, seed: int) -> Path | None:
+    """The first seed's refit is the one that is saved."""
+    return run.model(split) if seed == 1 else None
 
 
 def _current(refits: dict[int, ChainRecord]) -> set[int]:
     return {seed for seed, refit in refits.items() if refit.code_version == code_version()}
 
 
-def _plan(
-    experiment: Experiment, trial: ChainRecord, seed: int, predictions: Path | None = None
-) -> Plan:
+def _plan(experiment: Experiment, trial: ChainRecord, seed: int) -> Plan:
     setup = Setup(experiment.data, experiment.defaults.updated(trial.settings), seed, refit=True)
-    return Plan(setup, trial.split, trial.trial, predictions=predictions).replaying(trial)
+    return Plan(setup, trial.split, trial.trial).replaying(trial)

@@ -46,8 +46,10 @@ class SplitSummary(BaseModel):
     validation_metrics: dict[str, float]
     test: float | None
     refits: dict[str, RefitScores]
+    model: str
+    """The first refit, saved below the run's folder."""
     checkpoint: str
-    """The first refit's base model, below the run's folder."""
+    """Its base network alone, which `base_checkpoint` takes."""
 
 
 class Summary(BaseModel):
@@ -153,6 +155,7 @@ def _summarise_split(
         },
         test=refits["test"].score if "test" in refits else None,
         refits=refits,
+        model=f"model/split{split}",
         checkpoint=f"rounds/{refits_of(best, records)[1].rounds[0].key}/{NETWORK_FILE}",
     )
 

@@ -12,6 +12,7 @@ from orchestrator.request import Request, resolve
 from orchestrator.run import Run, code_version
 from orchestrator.space import load_sweep
 from orchestrator.summary import summarise
+from trainables.inference.card import Card
 from trainables.rounds import Assessment, Epoch, Step
 
 
@@ -21,11 +22,14 @@ def experiment(epic, tmp_path):
 
 
 @pytest.fixture
-def run(tmp_path):
-    """A finished run, with the predictions of two seeds."""
+def run(experiment, tmp_path):
+    """A finished run, with a model and the predictions of two seeds."""
     run = Run(tmp_path / "run")
     for seed in (1, 2):
         run.predictions(1, seed).mkdir(parents=True)
+    run.model(1).mkdir(parents=True)
+    saved = {"settings_class": "", "settings": {}, "shape": {}, "steps": []}
+    Card(description=experiment.data.description, **saved).seal(run.model(1))
     run.summary.touch()
     return run
 
@@ -55,6 +59,7 @@ def test_a_new_winner_outdates_the_predictions_and_the_summary(experiment, run):
     names = ["split1-trial1-refit1", "split1-trial1-refit2"]
     assert start_refits(experiment, run, records) == (names, [])
     assert not run.summary.exists()
+    assert not run.model(1).exists()
 
 
 def test_refits_of_other_code_are_kept_but_never_averaged_with_new_ones(experiment, run):

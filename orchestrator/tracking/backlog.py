@@ -1,6 +1,7 @@
 """Which parts of a run's record MLflow has yet to get."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from orchestrator.records import ChainRecord, Record, State
 from orchestrator.run import Run
@@ -16,11 +17,13 @@ from orchestrator.tracking.entries import (
     rows_entry,
 )
 from trainables.files import digest
+from trainables.inference.card import Card, intact_card
 
 
 class Backlog:
     def __init__(self, destination: Destination, run: Run, sweep: Entry, metric: str) -> None:
         self.added: list[Entry] = []
+        self.models: list[tuple[Path, Card]] = []
         self._destination, self._run, self._sweep, self._metric = destination, run, sweep, metric
         self._chains, self._rows = run.open_records(), run.open_records(of_rows=True)
         self._chains_before, self._rows_before = self._chains.all(), self._rows.all()
@@ -38,7 +41,10 @@ class Backlog:
         sweep.files = [path for path in [self._run.report] if path.is_file()]
         if state == State.COMPLETE:
             sweep.record.ended_at = self._run.summary.stat().st_mtime
-            add_summary(sweep, Summary.model_validate_json(self._run.summary.read_bytes()))
+            summary = Summary.model_validate_json(self._run.summary.read_bytes())
+            add_summary(sweep, summary)
+            folders = (self._run.folder / split.model for split in summary.splits)
+            self.models = [(folder, card) for folder in folders if (card := intact_card(folder))]
         self._sweep = sweep
 
     def has_changed(self) -> bool:
@@ -48,7 +54,8 @@ class Backlog:
     def digest(self) -> str:
         """A hash of everything that there is to deliver."""
         chains = [(c.name, c.state, c.ended_at) for c in [*self._chains.all(), *self._rows.all()]]
-        return digest([chains, [entry.digest() for entry in [self._sweep, *self.added]]])
+        models = [card.checksum for _, card in self.models]
+        return digest([chains, models, [entry.digest() for entry in [self._sweep, *self.added]]])
 
     def forget_deliveries(self) -> None:
         self._delivered.clear()

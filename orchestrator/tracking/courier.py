@@ -26,6 +26,7 @@ class Courier:
         self._run_name, self._backlog = run_name, backlog
         self._writer: Writer | None = None
         self.problem: str | None = None
+        self.model_uris: list[str] = []
         self.is_connected = False
         self.active_at = time.monotonic()
 
@@ -57,6 +58,12 @@ class Courier:
                 with self._one_run(writer):
                     writer.write(entry)
                     writer.remove_other_children(entry)
+            self.model_uris = []
+            for folder, card in self._backlog.models:
+                if not may_go_on():
+                    return False
+                with self._one_run(writer):
+                    self.model_uris.append(writer.register(folder, card))
         return not self.problem
 
     def end_running(self) -> None:

@@ -1,7 +1,6 @@
 """The thread that copies a run's record to MLflow. Training never waits for it."""
 
 import math
-import os
 import sys
 import threading
 import time
@@ -12,7 +11,7 @@ from orchestrator.request import Experiment
 from orchestrator.run import Definition, Run
 from orchestrator.tracking.backlog import Backlog
 from orchestrator.tracking.courier import Courier
-from orchestrator.tracking.destination import Destination
+from orchestrator.tracking.destination import Destination, configure_mlflow
 from orchestrator.tracking.entries import Entry, sweep_entry
 from orchestrator.tracking.receipt import Receipt
 
@@ -25,20 +24,13 @@ HURRY_S = 2
 INTERRUPTED_PATIENCE_S = 5
 NOTICE_AFTER_S = 10
 _LAST_ATTEMPTS = 3
-_MLFLOW_SETTINGS = {
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",  # Else a server that is down blocks for minutes.
-    "MLFLOW_HTTP_REQUEST_TIMEOUT": "20",
-    "MLFLOW_LOGGING_LEVEL": "CRITICAL",  # Its own messages could show a password.
-    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
-}
 
 
 class Mirror:
     def __init__(
         self, destination: Destination, run: Run, definition: Definition, experiment: Experiment
     ) -> None:
-        for name, value in _MLFLOW_SETTINGS.items():
-            os.environ.setdefault(name, value)
+        configure_mlflow()
         self._destination, self._run = destination, run
         description = experiment.data.description
         sweep = sweep_entry(run.name, definition, description)
@@ -78,6 +70,8 @@ class Mirror:
                 say("MLflow", f"is not up to date{why} The same command delivers the rest")
 
     def say_where(self) -> None:
+        for uri in (self._receipt or self._courier).model_uris:
+            say("Registered", uri)
         if command := self._destination.ui_command:
             say("MLflow UI", command)
         if experiment_id := (self._receipt or self._courier).experiment_id:
@@ -133,7 +127,8 @@ class Mirror:
             self._is_up_to_date = self._deliver_the_rest()
             if self._is_up_to_date and state == State.COMPLETE and store:
                 assert courier.experiment_id
-                Receipt.of(courier.experiment_id, store, backlog.digest()).write(self._run)
+                uris, record = courier.model_uris, backlog.digest()
+                Receipt.of(courier.experiment_id, uris, store, record).write(self._run)
 
     def _deliver_the_rest(self) -> bool:
         """After any trouble it ends with a fresh look, as a failed call may have taken effect."""

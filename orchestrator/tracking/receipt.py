@@ -15,12 +15,15 @@ class Receipt(BaseModel):
 
     format: Literal[1] = 1
     experiment_id: str
+    model_uris: list[str]
     store: str
     record: str
 
     @classmethod
-    def of(cls, experiment_id: str, store: Path, record_digest: str) -> Self:
-        return cls(experiment_id=experiment_id, store=_version(store), record=record_digest)
+    def of(cls, experiment_id: str, uris: list[str], store: Path, record: str) -> Self:
+        return cls(
+            experiment_id=experiment_id, model_uris=uris, store=_version(store), record=record
+        )
 
     @classmethod
     def read(cls, run: Run, store: Path) -> Self | None:

@@ -1,6 +1,7 @@
 """Bringing MLflow's runs up to date with entries. Writing an entry twice changes nothing."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from mlflow.entities import Metric, Param, RunTag
 
@@ -10,6 +11,8 @@ from orchestrator.tracking.connection import open_client, open_experiment
 from orchestrator.tracking.contents import MAX_NAME_LENGTH, Contents
 from orchestrator.tracking.destination import Destination
 from orchestrator.tracking.entries import SWEEP, Entry, RunPath
+from orchestrator.tracking.registry import Registry
+from trainables.inference.card import Card
 
 # MLflow divides a larger batch among several requests, and sends the tags first.
 _BATCH_POINTS, _BATCH_TEXTS = 800, 99
@@ -39,6 +42,9 @@ class Writer:
             "data_fingerprint": definition.data_fingerprint,
             "synthetic": str(definition.synthetic).lower(),
         }
+        self._on_progress = on_progress
+        # With the id, no other sweep of this name can become the model's latest version.
+        self._model_name = f"{run_name}-{definition.id[:6]}"
         self._held: dict[RunPath, Contents] = {}  # Of running runs alone, so memory stays flat.
         self._in_doubt: set[RunPath] = set()
 
@@ -111,6 +117,13 @@ class Writer:
             [RunTag(name, value) for name, value in new.tags.items() if value],
             synchronous=True,
         )
+
+    def register(self, folder: Path, card: Card) -> str:
+        """As an output of the sweep's run. Returns the model's URI."""
+        catalogue, name = self.catalogue, f"{self._model_name}-{folder.name}"
+        run_id = catalogue.runs[SWEEP].run_id
+        registry = Registry(self._client, catalogue.experiment_id, run_id, self._on_progress)
+        return registry.register(name, folder, card, self._shared_tags)
 
     def remove_other_children(self, entry: Entry) -> None:
         """A chain that was continued may have ended without a round that it had before."""
