@@ -7,7 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import optuna
-from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
+from optuna.distributions import (
+    BaseDistribution,
+    CategoricalDistribution,
+    FloatDistribution,
+    IntDistribution,
+)
 
 from orchestrator.records import DEFAULT_TRIAL, ChainRecord, State
 from orchestrator.report.snapshot import Snapshot
@@ -64,7 +69,7 @@ def edges(snapshot: Snapshot) -> dict[tuple[str, str], list[int]]:
             place = position(best.settings[name], within)
             if name == "cycles":  # It is only a limit, which binds if every cycle was kept.
                 place = 1 if best.best_cycle == within.high else 0.5
-            if not EDGE <= place <= 1 - EDGE:
+            if not within.choices and not EDGE <= place <= 1 - EDGE:
                 found.setdefault((name, "low" if place < EDGE else "high"), []).append(split)
     return found
 
@@ -109,6 +114,8 @@ def importance(snapshot: Snapshot) -> Importance | None:
 
 
 def _distribution(within: Range) -> BaseDistribution:
+    if within.choices:
+        return CategoricalDistribution(range(len(within.choices)))
     if within.whole:
         return IntDistribution(int(within.low), int(within.high))
     return FloatDistribution(within.low, within.high, log=within.log)
@@ -116,4 +123,4 @@ def _distribution(within: Range) -> BaseDistribution:
 
 def _clipped(value: float, within: Range) -> tuple[float, float, float]:
     """The two ends, and the value between them."""
-    return within.low, within.high, min(max(value, within.low), within.high)
+    return within.low, within.high, min(max(within.number_of(value), within.low), within.high)

@@ -113,8 +113,9 @@ def spread(canvas: Canvas, snapshot: Snapshot) -> None:
     for start in (0, 1 - EDGE):
         axes.axvspan(start, start + EDGE, color="#fdf1dc", lw=0, zorder=0, label="edge")
     for row, within in enumerate(ranges.values()):
-        axes.text(-0.015, row, number(within.low), ha="right", va="center", color="#5a6675")
-        high = number(within.high) + " (log)" * within.log
+        low, *_, high = map(number, 2 * (within.choices or [within.low, within.high]))
+        axes.text(-0.015, row, low, ha="right", va="center", color="#5a6675")
+        high += " (log)" * within.log
         axes.text(1.015, row, high, va="center", color="#5a6675")
     axes.set(xlim=(-0.08, 1.12), ylim=(len(ranges) - 0.5, -0.5), xticks=[])
     axes.set_yticks(range(len(ranges)), list(ranges), color=INK)
@@ -125,6 +126,9 @@ def spread(canvas: Canvas, snapshot: Snapshot) -> None:
 
 
 def _mark_range(axis: Axis, within: Range) -> None:
+    if choices := within.choices:
+        axis.set_ticks(np.linspace(0, 1, len(choices)), list(map(number, choices)))
+        return
     values = (np.geomspace if within.log else np.linspace)(within.low, within.high, 3).tolist()
     values = sorted({round(value) for value in values}) if within.whole else values
     labels = [number(float(f"{value:.2g}")) for value in values]

@@ -40,7 +40,10 @@ def on_splits(splits: list[int]) -> str:
     return f"on split{'s' * (len(splits) > 1)} {listed(splits)}"
 
 
-def number(value: float) -> str:
+def number(value: float | str | None) -> str:
+    """A searched choice may be no number at all."""
+    if value is None or isinstance(value, str | bool):
+        return "auto" if value is None else str(value)
     return f"{value:.3g}" if value % 1 and abs(value) < 100 else f"{value:.0f}"
 
 
