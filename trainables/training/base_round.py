@@ -29,6 +29,7 @@ class BaseLesson(Lesson):
         settings = spec.setup.settings
         self.schedule = Schedule.of_base(settings)
         self.warm_start = settings.starts_trained
+        self.has_idle_parameters = settings.model in settings.own_models
         torch.manual_seed(spec.setup.seed)
         self.module = build_model(self.task.shape, settings)
         self.module.start(self._sample)

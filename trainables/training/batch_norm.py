@@ -14,7 +14,9 @@ def share_batch_norms(module: nn.Module, device: torch.device) -> None:
         return
     for parent in list(module.modules()):
         for name, own in list(parent.named_children()):
-            if isinstance(own, nn.BatchNorm2d | nn.BatchNorm3d):
+            if not isinstance(own, nn.BatchNorm1d | nn.BatchNorm2d | nn.BatchNorm3d):
+                continue
+            if own.affine and own.track_running_stats and own.momentum:
                 shared = _SharedOnCpus(own.num_features, own.eps, own.momentum)
                 shared.load_state_dict(own.state_dict())
                 parent.add_module(name, shared)
