@@ -53,7 +53,9 @@ def _describe_split(experiment: Experiment, split: SplitSummary) -> None:
     which = ", with the default settings" * (split.trial == DEFAULT_TRIAL)
     say(f"Split {split.split}", f"trial {split.trial} won, at cycle {split.best_cycle}{which}")
     if experiment.ranges:
-        say("", " ".join(f"{name}={split.params[name]:.3g}" for name in experiment.ranges))
+        found = {name: split.params[name] for name in experiment.ranges}
+        short = {name: f"{v:.3g}" if isinstance(v, float) else v for name, v in found.items()}
+        say("", " ".join(f"{name}={value}" for name, value in short.items()))
     say("", f"validation, selected: {split.validation:.2f}")
     _describe_refits(split.refits, [split])
 

@@ -56,7 +56,9 @@ class Campaign(ExitStack):
             say("Training", "nothing is left to do; a larger --trials extends the sweep")
             return
 
-        if any(record.code_version != code_version() for record in self._records.all()):
+        if any(
+            record.code_version != code_version(experiment.code) for record in self._records.all()
+        ):
             say("Code", "has changed: finished trials keep their scores; --name starts afresh")
         pool = self._start(max(num_trials, experiment.seeds * len(experiment.splits)))
         if num_trials:

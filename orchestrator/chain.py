@@ -46,7 +46,7 @@ class Chain:
             seed=plan.setup.seed,
             row=plan.row,
             settings={k: v for k, v in first.items() if all(other[k] == v for other in others)},
-            code_version=code_version(),
+            code_version=code_version(plan.setup.code),
         )
 
     async def run(self) -> ChainRecord:

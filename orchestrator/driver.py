@@ -96,12 +96,13 @@ def _open(request: Request, table_names: Sequence[str] | None) -> Iterator[_Sess
     sweep = load_sweep(request.sweep)
     tables = [] if table_names is None else find_tables(request.sweep, sweep.tables, table_names)
     home = Home.at(request.home)
-    run = Run(home.run(request.name or request.sweep + "-demo" * request.demo))
+    run = Run(home.run(request.run_name))
     destination = Destination.choose(request.tracking_uri, home)
     say("Run", str(run.folder))
     say("MLflow", str(destination))
     with console.status("Preparing the data"):
         experiment = resolve(request, sweep, home)
+        _check_own_models(experiment)
         choices = choose(tables, sweep, experiment, home, named=bool(table_names))
 
     with run.claim(experiment, keep_command=table_names is not None) as definition:
@@ -120,3 +121,11 @@ def _open(request: Request, table_names: Sequence[str] | None) -> Iterator[_Sess
             finally:
                 mirror.close(State.COMPLETE if session.has_summary else state)
     mirror.say_where()
+
+
+def _check_own_models(experiment: Experiment) -> None:
+    for setup in experiment.samples():
+        if setup.code and isinstance(setup.settings.model_source, type):
+            from trainables.training.model_check import check_model  # The file has loaded torch.
+
+            check_model(setup)

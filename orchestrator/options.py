@@ -13,7 +13,7 @@ import typer
 from orchestrator.errors import SweepError, disk_fault
 from trainables.errors import InputError
 
-Name = Annotated[str, typer.Argument(metavar="NAME", help="The sweep: a module of search_spaces.")]
+Name = Annotated[str, typer.Argument(metavar="NAME|FILE.py", help="A built-in sweep, or your own.")]
 Data = Annotated[
     Path | None, typer.Option(metavar="DIR", help="The data folder. Default: HOME/data/NAME.")
 ]

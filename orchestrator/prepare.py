@@ -38,12 +38,13 @@ def prepare(
         from orchestrator.own_videos import import_videos
         from orchestrator.request import Request, resolve
         from orchestrator.runtime import configure_process
-        from orchestrator.space import load_sweep
+        from orchestrator.space import load_sweep, sweep_name
 
         configure_process()
         fixed = options.parse_assignments(assignments)
         sweep, at_home = load_sweep(name), Home.at(home)
-        folder = at_home.data(name, data)
+        data = sweep.folder(data)
+        folder = at_home.data(sweep_name(name), data)
         if download:
             wanted = sweep.dataset.downloads(folder, sweep.defaults.updated(fixed))
             download_into(wanted, folder, cache=at_home.path / "downloads")

@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from orchestrator.home import Home, expanded
-from orchestrator.space import load_sweep
+from orchestrator.space import load_sweep, sweep_name
 from trainables.data.prepared import Rating
 from trainables.errors import InputError
 
@@ -16,7 +16,8 @@ def rate(
 ) -> list[Rating]:
     sweep = load_sweep(name)
     settings = sweep.defaults.updated(fixed)
-    folder = expanded(data) if data else Home.at(home).data(name, None)
+    data = sweep.folder(data)
+    folder = expanded(data) if data else Home.at(home).data(sweep_name(name), None)
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Give the dataset's labels with --data.")
     if not (predictions := expanded(predictions)).exists():

@@ -12,7 +12,7 @@ from orchestrator.request import Experiment
 from orchestrator.run import Run, code_version
 from trainables.files import discard
 from trainables.inference.card import intact_card
-from trainables.rounds import Setup
+from trainables.own_code import OwnCode
 
 
 def pending_refits(experiment: Experiment, run: Run, records: list[ChainRecord]) -> list[Plan]:
@@ -22,7 +22,7 @@ def pending_refits(experiment: Experiment, run: Run, records: list[ChainRecord])
     for best in filter(None, (winner(records, split) for split in experiment.splits)):
         done = _finished_refits(best, run, records)
         # Seeds are averaged and paired, so a new one must not join refits that other code trained.
-        outdated = seeds - _current(done)
+        outdated = seeds - _current(done, experiment.code)
         missing = set() if seeds <= set(done) else outdated
         for seed in sorted(missing):
             plan, model = _plan(experiment, best, seed), _model(run, best.split, seed)
@@ -32,7 +32,10 @@ def pending_refits(experiment: Experiment, run: Run, records: list[ChainRecord])
             # One that failed waits for other work, or a finished run would train on every repeat.
             settled = {State.COMPLETE} if missing else {State.COMPLETE, State.FAILED}
             ended = {s: r for s, r in refits_of(default, records).items() if r.state in settled}
-            comparisons += [_plan(experiment, default, s) for s in sorted(seeds - _current(ended))]
+            comparisons += [
+                _plan(experiment, default, s)
+                for s in sorted(seeds - _current(ended, experiment.code))
+            ]
     return plans + comparisons
 
 
@@ -41,8 +44,9 @@ def clear_outdated(plans: list[Plan], run: Run, records: list[ChainRecord]) -> N
     for split in {plan.split for plan in plans if plan.predictions}:
         best = winner(records, split)
         done = _finished_refits(best, run, records) if best else {}
-        kept = {run.predictions(split, seed) for seed in _current(done)}
-        kept |= {model for seed in _current(done) if (model := _model(run, split, seed))}
+        current = _current(done, plans[0].setup.code)
+        kept = {run.predictions(split, seed) for seed in current}
+        kept |= {model for seed in current if (model := _model(run, split, seed))}
         present = [*run.predictions(split, 1).parent.glob("seed*"), run.model(split)]
         for outdated in set(filter(Path.exists, present)) - kept:
             run.summary.unlink(missing_ok=True)
@@ -70,10 +74,10 @@ def _model(run: Run, split: int, seed: int) -> Path | None:
     return run.model(split) if seed == 1 else None
 
 
-def _current(refits: dict[int, ChainRecord]) -> set[int]:
-    return {seed for seed, refit in refits.items() if refit.code_version == code_version()}
+def _current(refits: dict[int, ChainRecord], code: OwnCode | None) -> set[int]:
+    return {seed for seed, refit in refits.items() if refit.code_version == code_version(code)}
 
 
 def _plan(experiment: Experiment, trial: ChainRecord, seed: int) -> Plan:
-    setup = Setup(experiment.data, experiment.defaults.updated(trial.settings), seed, refit=True)
+    setup = experiment.setup(experiment.defaults.updated(trial.settings), seed)
     return Plan(setup, trial.split, trial.trial).replaying(trial)

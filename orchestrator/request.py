@@ -2,16 +2,20 @@
 
 import shlex
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from orchestrator.home import Home, expanded
+from orchestrator.home import Home, expanded, in_ray_job
 from orchestrator.layout import Resources
-from orchestrator.space import Ranges, Sweep
+from orchestrator.space import OneOf, Ranges, Sweep, Uniform, sweep_name
 from orchestrator.workshop import make_on_ray
 from trainables.data.prepared import PreparedData, chosen_splits, prepare
 from trainables.errors import InputError, unknown
+from trainables.own_code import OwnCode
+from trainables.rounds import Setup
 from trainables.settings import ACTION, NOTHING, Settings, as_text
 
 SYNTHETIC_MARK = "SYNTHETIC"
@@ -35,6 +39,14 @@ class Request:
     resources: Resources = field(default_factory=Resources)
     tracking_uri: str | None = None
 
+    @property
+    def sweep_name(self) -> str:
+        return sweep_name(self.sweep)
+
+    @property
+    def run_name(self) -> str:
+        return self.name or self.sweep_name + "-demo" * self.demo
+
     def command(self) -> str:
         """The sweep command, for a shell. It has no --tracking-uri, which may hold a password."""
         resources = self.resources
@@ -50,7 +62,9 @@ class Request:
             "--workers": resources.workers if resources.workers > 1 else None,
             "--gpus-per-worker": resources.gpus_per_worker,
         }
-        words = ["python", "-m", "orchestrator.sweep", self.sweep, *["--demo"] * self.demo]
+        is_lasting_file = self.sweep.endswith(".py") and not in_ray_job()
+        source = str(expanded(Path(self.sweep)).resolve()) if is_lasting_file else self.sweep
+        words = ["python", "-m", "orchestrator.sweep", source, *["--demo"] * self.demo]
         for option, value in options.items():
             words += [] if value is None else [option, str(value)]
         for name, text in as_text(self.fixed).items():
@@ -73,6 +87,16 @@ class Experiment:
     trials: int
     seeds: int
     command: str
+    code: OwnCode | None = None
+
+    def samples(self) -> list[Setup]:
+        """The first trial, and the same with each other choice in turn."""
+        first = self.defaults.updated({"split": self.splits[0]})
+        return [self.setup(with_annotations(s, self.data)) for s in _variants(first, self.ranges)]
+
+    def setup(self, settings: Settings, seed: int = 0) -> Setup:
+        """Every seed but 0 is a refit's."""
+        return Setup(self.data, settings, seed, refit=seed > 0, code=self.code)
 
 
 def resolve(request: Request, sweep: Sweep[Any], home: Home) -> Experiment:
@@ -85,19 +109,22 @@ def resolve(request: Request, sweep: Sweep[Any], home: Home) -> Experiment:
             f"{request.resources.workers} workers cannot share a batch of {defaults.batch_size}. "
             "Raise batch_size or lower --workers."
         )
-    settled = set(sweep.ranges) if request.paper else set(fixed) | defaults.unused()
-    ranges = {name: values for name, values in sweep.ranges.items() if name not in settled}
+    ranges = {} if request.paper else {n: v for n, v in sweep.ranges.items() if n not in fixed}
+    sweep.check_ranges(defaults, ranges)
+    unused = frozenset.intersection(*(variant.unused() for variant in _variants(defaults, ranges)))
+    ranges = {name: values for name, values in ranges.items() if name not in unused}
 
+    name = request.sweep_name
     if request.demo:
-        folder, dataset_name = home.demo_data(request.sweep, sweep.dataset), f"{request.sweep}-demo"
+        folder, dataset_name = home.demo_data(name, sweep.dataset), f"{name}-demo"
     else:
-        folder = home.data(request.sweep, request.data)
-        dataset_name = f"{request.sweep}-{folder.name}" if sweep.any_folder else request.sweep
+        folder = home.data(name, sweep.folder(request.data))
+        dataset_name = f"{name}-{folder.name}" if sweep.any_folder else name
     data = prepare_for_search(sweep, folder, defaults, ranges, home)
 
     usual_trials = sweep.demo_trials if request.demo else sweep.trials
     return Experiment(
-        sweep=request.sweep,
+        sweep=name,
         dataset_name=dataset_name,
         synthetic=request.demo or (folder / SYNTHETIC_MARK).exists(),
         source=folder,
@@ -108,15 +135,33 @@ def resolve(request: Request, sweep: Sweep[Any], home: Home) -> Experiment:
         trials=(request.trials or usual_trials) if ranges else 1,
         seeds=request.seeds,
         command=request.command(),
+        code=sweep.code,
     )
+
+
+def _variants(defaults: Settings, ranges: Ranges) -> list[Settings]:
+    """The defaults, and the defaults with each other choice in turn."""
+    return [defaults] + [
+        defaults.updated({name: value})
+        for name, values in ranges.items()
+        if isinstance(values, OneOf)
+        for value in values.values
+        if value != getattr(defaults, name)
+    ]
 
 
 def prepare_for_search(
     sweep: Sweep[Any], folder: Path, settings: Settings, ranges: Ranges, home: Home
 ) -> PreparedData:
     """Each searched setting is at the top of its range, so that the data serves every trial."""
-    highest = settings.updated({name: values.high for name, values in ranges.items()})
-    return prepare(sweep.dataset, folder, highest, home.prepared, make_on_ray)
+    tops = {
+        name: values.high if isinstance(values, Uniform) else max(values.values)  # type: ignore[type-var]
+        for name, values in ranges.items()
+        if name in sweep.dataset.reads
+    }
+    hands = partial(make_on_ray, code=sweep.code)
+    with sweep.code.blamed() if sweep.code else nullcontext():
+        return prepare(sweep.dataset, folder, settings.updated(tops), home.prepared, hands)
 
 
 def with_annotations(settings: Settings, data: PreparedData) -> Settings:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, Self
 from uuid import uuid4
 
 from filelock import BaseFileLock, FileLock, Timeout
@@ -14,17 +14,22 @@ from orchestrator import __version__
 from orchestrator.errors import damaged
 from orchestrator.records import Records
 from orchestrator.request import Experiment
-from orchestrator.space import LogUniform, WholeNumbers
+from orchestrator.space import LogUniform, OneOf, Uniform, Value, WholeNumbers
 from orchestrator.store import RoundStore
 from trainables.errors import InputError
 from trainables.files import remove_drafts, replace_bytes, replace_text, source_digest
+from trainables.own_code import OwnCode
 from trainables.settings import as_text
 
 RECORD_PATIENCE_S = 90
 
 
-def code_version() -> str:
-    return f"{__version__}+{source_digest()}"
+def code_version(own: OwnCode | None = None) -> str:
+    return _version_with(own.digest if own else None)
+
+
+def _version_with(own_digest: str | None) -> str:
+    return f"{__version__}+{source_digest()}" + (f".{own_digest}" if own_digest else "")
 
 
 def keep_or_replace(path: Path, content: bytes) -> None:
@@ -34,10 +39,24 @@ def keep_or_replace(path: Path, content: bytes) -> None:
 
 
 class Range(BaseModel):
+    """One with `choices` runs over their positions."""
+
     low: float
     high: float
     log: bool
     whole: bool
+    choices: list[Value] = []
+
+    @classmethod
+    def of(cls, values: Uniform | OneOf) -> Self:
+        if isinstance(values, OneOf):
+            choices = list(values.values)
+            return cls(low=0, high=len(choices) - 1, log=False, whole=True, choices=choices)
+        log, whole = isinstance(values, LogUniform), isinstance(values, WholeNumbers)
+        return cls(low=values.low, high=values.high, log=log, whole=whole)
+
+    def number_of(self, value: Any) -> float:
+        return self.choices.index(value) if self.choices else float(value)
 
 
 class Definition(BaseModel):
@@ -52,13 +71,20 @@ class Definition(BaseModel):
     settings: dict[str, str]
     """Each fixed value, or the range that is searched."""
     ranges: dict[str, Range]
+    code_digest: str | None = None
+    """Of the user's sweep file."""
     command: str
     """The latest sweep command. It alone may change, and making tables does not change it."""
+
+    def code_version(self) -> str:
+        """That of the chains which this process would add."""
+        return _version_with(self.code_digest)
 
     def differences(self, other: "Definition") -> list[str]:
         def terms(definition: Definition) -> dict[str, str]:
             data = {"the data's fingerprint": definition.data_fingerprint}
-            return {"the sweep": definition.sweep, **data, **definition.settings}
+            code = {"the sweep file's code": definition.code_digest or "built in"}
+            return {"the sweep": definition.sweep, **data, **code, **definition.settings}
 
         old, new = terms(self), terms(other)
         return [
@@ -96,6 +122,11 @@ class Run:
     def ablations(self) -> Path:
         return self.folder / "ablations"
 
+    @property
+    def code(self) -> Path:
+        """The folder with the text of the user's sweep file, as it last ran."""
+        return self.folder / "code"
+
     def definition(self) -> Definition | None:
         """None until a driver has claimed the run. Reading it needs no lock."""
         path = self.folder / "run.json"
@@ -128,7 +159,13 @@ class Run:
         try:
             outputs = [*self.folder.glob("chains/**/"), *self.folder.glob("predictions/*")]
             outputs += [*self.store.folder.glob("*/"), *self.ablations.glob("**/")]
-            for parent in (self.folder, self.store.folder, self.folder / "model", *outputs):
+            for parent in (
+                self.folder,
+                self.store.folder,
+                self.code,
+                self.folder / "model",
+                *outputs,
+            ):
                 remove_drafts(parent)
             for of_rows in (False, True):
                 self.open_records(of_rows=of_rows).interrupt_running()
@@ -152,24 +189,34 @@ class Run:
                 f"Another process is running {self.name!r}. Wait for it, or use another --name."
             ) from None
         try:
-            definition = self._define(_definition_of(experiment), keep_command)
+            definition = self._define(experiment, keep_command)
             self.settle()
+            if experiment.code:
+                experiment.code.write(self.code)
             yield definition
         finally:
             lock.release()
 
-    def _define(self, wanted: Definition, keep_command: bool) -> Definition:
+    def check_holds(self, experiment: Experiment) -> None:
+        """Raises if the run has trials that this experiment's could not be compared with."""
+        stored = self.definition()
+        differences = stored.differences(_definition_of(experiment)) if stored else []
+        if differences and self.open_records().all():
+            kept = f" The code that ran is in {self.code}." * self.code.is_dir()
+            raise InputError(
+                f"The run {self.name!r} holds another experiment: {'; '.join(differences)}. "
+                f"Start a new run with --name.{kept}"
+            )
+
+    def _define(self, experiment: Experiment, keep_command: bool) -> Definition:
+        self.check_holds(experiment)
+        wanted = _definition_of(experiment)
         if stored := self.definition():
-            if not (differences := stored.differences(wanted)):
+            if stored.differences(wanted):
+                self.journal.unlink(missing_ok=True)  # It holds at most proposals that never ran.
+            else:
                 command = stored.command if keep_command else wanted.command
                 wanted = stored.model_copy(update={"command": command})
-            elif self.open_records().all():
-                raise InputError(
-                    f"The run {self.name!r} holds another experiment: {'; '.join(differences)}. "
-                    "Start a new run with --name."
-                )
-            else:
-                self.journal.unlink(missing_ok=True)  # It holds at most proposals that never ran.
         if wanted != stored:
             replace_text(self.folder / "run.json", wanted.model_dump_json(indent=2))
         return wanted
@@ -185,14 +232,7 @@ def _definition_of(experiment: Experiment) -> Definition:
         synthetic=experiment.synthetic,
         data_fingerprint=experiment.data.fingerprint,
         settings=settings,
-        ranges={
-            name: Range(
-                low=values.low,
-                high=values.high,
-                log=isinstance(values, LogUniform),
-                whole=isinstance(values, WholeNumbers),
-            )
-            for name, values in experiment.ranges.items()
-        },
+        ranges={name: Range.of(values) for name, values in experiment.ranges.items()},
+        code_digest=experiment.code.digest if experiment.code else None,
         command=experiment.command,
     )

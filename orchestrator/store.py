@@ -39,6 +39,7 @@ def round_key(spec: RoundSpec) -> str:
     return digest(
         {
             "code": source_digest(),
+            "own code": spec.setup.code and spec.setup.code.digest,
             "data": spec.setup.data.fingerprint,
             "settings": spec.setup.settings.read_in(spec.step.cycle, spec.step.module),
             "seed": spec.setup.seed,

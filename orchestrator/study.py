@@ -14,8 +14,7 @@ from orchestrator.milestones import BaseFinished, Rung
 from orchestrator.plan import Plan
 from orchestrator.records import DEFAULT_TRIAL, ChainRecord, State
 from orchestrator.request import Experiment
-from orchestrator.space import LogUniform, Uniform, WholeNumbers
-from trainables.rounds import Setup
+from orchestrator.space import LogUniform, OneOf, Uniform, Value, WholeNumbers
 
 NUM_RANDOM_TRIALS = 6
 MAX_FAILURES_IN_A_ROW = 5
@@ -71,7 +70,7 @@ class Study:
         ranges = self._experiment.ranges.items()
         params = {name: _suggest(trial, name, values) for name, values in ranges}
         settings = self._experiment.defaults.updated({**params, "split": self.split})
-        setup = Setup(self._experiment.data, settings, seed=0)
+        setup = self._experiment.setup(settings)
         return Plan(setup, self.split, trial.number, self._rungs)
 
     def lets_pass(self, number: int, milestone: Rung | BaseFinished) -> bool:
@@ -128,8 +127,10 @@ def _open_journal(path: Path) -> JournalStorage:
         raise damaged(path) from None
 
 
-def _suggest(trial: Trial, name: str, values: Uniform) -> float:
+def _suggest(trial: Trial, name: str, values: Uniform | OneOf) -> Value:
     """A trial that already has a value for `name` keeps it."""
+    if isinstance(values, OneOf):
+        return trial.suggest_categorical(name, values.values)
     if isinstance(values, WholeNumbers):
         return trial.suggest_int(name, int(values.low), int(values.high))
     return trial.suggest_float(name, values.low, values.high, log=isinstance(values, LogUniform))

@@ -13,11 +13,12 @@ from orchestrator.shared_home import Probe
 from trainables.data.workshop import Part
 from trainables.errors import InputError
 from trainables.files import draft_folder
+from trainables.own_code import OwnCode
 
 MAX_SUBMITTED = 1024
 
 
-def make_on_ray(title: str, parts: Mapping[Path, Part]) -> None:
+def make_on_ray(title: str, parts: Mapping[Path, Part], code: OwnCode | None = None) -> None:
     import ray  # Late, as most data needs no Ray to be prepared.
 
     say("Preparing", f"{title}: {len(parts):,} part(s) to make")
@@ -32,7 +33,9 @@ def make_on_ray(title: str, parts: Mapping[Path, Part]) -> None:
                 folder, part = waiting.pop()
                 on_gpu = has_gpus and part.wants_gpu
                 running.append(
-                    task.options(num_gpus=int(on_gpu)).remote(Probe(shared), part, folder, on_gpu)
+                    task.options(num_gpus=int(on_gpu)).remote(
+                        Probe(shared), part, folder, on_gpu, code
+                    )
                 )
             done, running = ray.wait(running)
             try:
@@ -59,7 +62,8 @@ def _wait_for_a_node() -> None:
             say("", "the cluster has no CPU to give; waiting for it to grow")
 
 
-def _make(probe: Probe, part: Part, folder: Path, on_gpu: bool) -> None:
+def _make(probe: Probe, part: Part, folder: Path, on_gpu: bool, code: OwnCode | None) -> None:
+    """The user's `code`, which may hold the part's maker, has loaded on arrival."""
     import ray
 
     probe.check(ray.util.get_node_ip_address())

@@ -19,7 +19,7 @@ class Commands:
         home, fixed = data.parent / "home", {**SMALL, "cycles": 1, **settings}
         fixed["annotations"] = "action"
         self.request = Request(sweep, data, home=home, trials=1, seeds=2, fixed=fixed)
-        self.run = Run(home / "sweeps" / sweep)
+        self.run = Run(home / "sweeps" / self.request.run_name)
         monkeypatch.setattr(driver, "configure_process", Mock())
         monkeypatch.setattr(driver, "Mirror", Mock())
         if not report:

@@ -26,6 +26,7 @@ from trainables.training.team import Team
 from trainables.training.train import train_round
 
 ROOT = Path(__file__).parent.parent
+EXAMPLE = ROOT / "examples" / "my_sweep.py"
 SWEEP = [sys.executable, "-m", "orchestrator.sweep"]
 CPU = torch.device("cpu")
 ALONE = Team(CPU)

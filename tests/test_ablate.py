@@ -122,7 +122,7 @@ def test_a_table_never_mixes_versions_of_the_code(on_dense, monkeypatch):
     with_rows(monkeypatch, Row("Tuned"))
     on_dense.ablate(seeds=1)
     for module in (chain, roster):
-        monkeypatch.setattr(module, "code_version", lambda: "later")
+        monkeypatch.setattr(module, "code_version", lambda _: "later")
 
     def versions():
         return sorted(r.code_version == "later" for r in rows.all())

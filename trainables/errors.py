@@ -4,6 +4,8 @@ from collections.abc import Collection
 from difflib import get_close_matches
 from itertools import islice
 
+from pydantic import ValidationError
+
 MAX_LISTED = 50
 
 
@@ -13,6 +15,13 @@ class InputError(Exception):
 
 class DivergedError(Exception):
     """A loss or a prediction is no longer finite. Every worker of a group raises it together."""
+
+
+def invalid(error: ValidationError) -> str:
+    """Say which setting was refused first, and why."""
+    first = error.errors()[0]
+    what = f"Cannot set {first['loc'][0]} to {first['input']!r}. " if first["loc"] else ""
+    return f"{what}{first['msg']}."
 
 
 def unknown(kind: str, name: str, known: Collection[str]) -> str:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -9,6 +10,7 @@ from pydantic import BaseModel, Field
 from trainables.breakdown import Breakdown
 from trainables.data.arrow import Integers
 from trainables.data.prepared import PreparedData
+from trainables.own_code import OwnCode
 from trainables.settings import Settings
 
 NETWORK_FILE = "network.safetensors"
@@ -45,6 +47,11 @@ class Setup:
     settings: Settings
     seed: int
     refit: bool = False
+    code: OwnCode | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The user's code is unpickled first, as it may define the class of the settings."""
+        return {"code": self.code, **vars(self)}
 
     def groups(self, annotation: str) -> Integers:
         """Each action's class in an annotation. Random groups have the sizes of the table's."""

@@ -81,11 +81,12 @@ class Roster:
     def _finished_or_new(self, choice: Choice) -> Lineup:
         """A table that earlier code finished stays. One that lacks anything is made afresh."""
         newest_first = sorted(self.records.all(), key=lambda record: -record.started_at)
-        for version in dict.fromkeys([code_version(), *(r.code_version for r in newest_first)]):
+        current = code_version(self._experiment.code)
+        for version in dict.fromkeys([current, *(r.code_version for r in newest_first)]):
             lineup = self._line_up(choice, version)
             if set(self._finished_of(list(lineup))) == {plan.name for plan in lineup}:
                 return lineup
-        return self._line_up(choice, code_version())
+        return self._line_up(choice, current)
 
     def _line_up(self, choice: Choice, version: str) -> Lineup:
         def chains(row: Row, column: Column, tuned: SplitSummary) -> list[Plan]:
@@ -118,7 +119,8 @@ class Roster:
         data = choice.data[row.label, column.label]
         read = settings.model_dump(mode="json") if settings.cycles else settings.read_in(0)
         name = RowName(digest([read, data.fingerprint, version])[:10], label)
-        return Plan(Setup(data, settings, seed=0), tuned.split, tuned.trial, row=name)
+        setup = Setup(data, settings, seed=0, code=self._experiment.code)
+        return Plan(setup, tuned.split, tuned.trial, row=name)
 
 
 def _on_seed(plan: Plan, seed: int) -> Plan:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from orchestrator.cycle_rule import BASE
 from orchestrator.records import ChainRecord, Record, RoundRecord, State
-from orchestrator.run import Definition, code_version
+from orchestrator.run import Definition
 from orchestrator.summary import Summary
 from trainables.data.prepared import Description
 from trainables.files import digest, digest_files
@@ -59,12 +59,13 @@ class Entry:
 
 def sweep_entry(name: str, definition: Definition, data: Description) -> Entry:
     facts = {f"data.{name}": fact for name, fact in data.facts.items()}
+    version = definition.code_version()
     return Entry(
         path=SWEEP,
         name=name + " (synthetic)" * definition.synthetic,
         record=Record(),
         params=definition.settings,
-        tags={"kind": "sweep", "metric": data.metric, "code_version": code_version(), **facts},
+        tags={"kind": "sweep", "metric": data.metric, "code_version": version, **facts},
     )
 
 

@@ -16,6 +16,7 @@ from orchestrator.records import State
 from orchestrator.refit import pending_refits
 from orchestrator.request import Request, resolve
 from orchestrator.run import Run
+from orchestrator.space import load_sweep
 from orchestrator.study import Study
 from tests.drills import troubled
 from tests.support import ROOT, mlflow_runs, summary_of, wait_until
@@ -49,7 +50,7 @@ class Drill:
         draft.replace(self.folder / "orders.json")
 
     def command(self, *options):
-        sweep = [sys.executable, "-m", "tests.drills.troubled", "troubled", "--seeds=1"]
+        sweep = [sys.executable, "-m", "orchestrator.sweep", troubled.__file__, "--seeds=1"]
         return [*sweep, f"--data={self.data}", f"--home={self.home}", *options]
 
     def start(self, command, environment):
@@ -88,8 +89,8 @@ class Drill:
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("DRILL_FOLDER", str(twin.folder))
             for trials in sizes:
-                request = Request("troubled", self.data, trials=trials, seeds=1)
-                experiment = resolve(request, troubled.SWEEP, Home(twin.home))
+                request = Request(troubled.__file__, self.data, trials=trials, seeds=1)
+                experiment = resolve(request, load_sweep(request.sweep), Home(twin.home))
                 study = Study(experiment, 1, twin.run.journal)
                 while study.num_left:
                     study.tell(*orchestrate(twin.run, study.propose(), judge=study.lets_pass)[0])

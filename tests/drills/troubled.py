@@ -1,7 +1,4 @@
-"""A small sweep whose model takes its time, notes each step, and fails on request.
-
-`python -m tests.drills.troubled` is the sweep command, with this sweep.
-"""
+"""A small sweep whose model takes its time, notes each step, and fails on request."""
 
 from dataclasses import replace
 
@@ -12,14 +9,13 @@ STEPS_PER_EPOCH = 4
 
 
 class TroubledSettings(DenseSettings):
-    @property
-    def model_path(self):
-        return "tests.drills.troubled_model:Troubled"
+    own_models = {"troubled": "tests.drills.troubled_model:Troubled"}
 
 
 SWEEP = replace(
     dense.SWEEP,
     defaults=TroubledSettings(
+        model="troubled",
         width=16,
         epochs=4,
         batch_size=32,
@@ -29,12 +25,3 @@ SWEEP = replace(
         annotations="action,effect",
     ),
 )
-
-if __name__ == "__main__":
-    from orchestrator import driver, options, sweep
-    from tests.drills import troubled
-
-    driver.load_sweep = lambda name: troubled.SWEEP
-    app = options.new_app()
-    app.command()(sweep.sweep)
-    app()

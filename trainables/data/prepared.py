@@ -123,6 +123,10 @@ class Dataset(ABC, Generic[S]):
             "from long videos, or give clips a folder of short ones with --data."
         )
 
+    def reader(self) -> list[str]:
+        """Names the class. The module of a user's class is named by the hash of its code."""
+        return [type(self).__module__, type(self).__name__]
+
     def missing(self, path: Path) -> InputError:
         return InputError(
             f"{path} is missing. {self.how_to_get} Then give the folder with --data. "
@@ -173,7 +177,7 @@ def _stamp(dataset: Dataset[S], folder: Path, settings: S) -> str:
     files = stamps(dataset.sources(folder, settings))
     code = list(map(source_digest, ("data*/*.py", "video/*.py", "datasets/tables/*.csv")))
     read = settings.model_dump(mode="json", include=set(dataset.reads))
-    return digest([type(dataset).__name__, code, read, files])
+    return digest([dataset.reader(), code, read, files])
 
 
 def _point(path: Path, prepared: Path, checked: Stamps) -> None:

@@ -25,7 +25,6 @@ class Model(nn.Module, ABC):
     def classifier(self) -> nn.Linear:
         """The last linear layer."""
 
-    @abstractmethod
     def start(self, sample: Callable[[], Observation]) -> None:
         """Get ready for a base round: load pretrained weights, or learn the features' scale."""
 
@@ -38,5 +37,6 @@ class Model(nn.Module, ABC):
 
 
 def build_model(shape: Shape | RecognitionShape, settings: Settings) -> Model:
-    model: Model = resolve_name(settings.model_path)(shape, settings)
+    source = settings.model_source
+    model: Model = (resolve_name(source) if isinstance(source, str) else source)(shape, settings)
     return model

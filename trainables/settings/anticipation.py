@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, field_validator, model_validator
 
 from trainables.errors import InputError, unknown
-from trainables.models import MODELS, TERMS
+from trainables.models import MODELS, TERMS, Registration
 from trainables.settings.base import AUTO, Names, Settings
 
 NUM_HEADS = 8
@@ -15,6 +15,8 @@ _Width = Annotated[int, Field(gt=0, le=16_384, multiple_of=NUM_HEADS)]
 
 
 class AnticipationSettings(Settings):
+    built_in_models = {name: registration.path for name, registration in MODELS.items()}
+
     model: str = "a-act"
     width: Annotated[_Width | None, AUTO] = None
     translator: Literal["transformer", "gated"] = "transformer"
@@ -23,13 +25,6 @@ class AnticipationSettings(Settings):
     lambda_c: NonNegativeFloat = 1.0
     terms: Names = ()
     pretrain_epochs: NonNegativeInt = 0
-
-    @field_validator("model")
-    @classmethod
-    def _check_model(cls, name: str) -> str:
-        if name not in MODELS:
-            raise InputError(unknown("model", name, MODELS))
-        return name
 
     @field_validator("terms")
     @classmethod
@@ -41,13 +36,13 @@ class AnticipationSettings(Settings):
 
     @model_validator(mode="after")
     def _check_loss(self) -> Self:
-        if not self.lambda_p and "lambda_p" not in self.unused():
+        registration = self._registration
+        if not self.lambda_p and "lambda_p" in registration.loss_weights:
             raise InputError(
                 "With lambda_p=0 nothing trains the classifier that predicts. "
                 "For the semantic path alone, use --set model=se."
             )
-        registration = MODELS[self.model]
-        if not self.uses(registration.predicting_term):
+        if registration.predicting_term and not self.uses(registration.predicting_term):
             raise InputError(
                 f"Without {registration.predicting_term} nothing trains the classifier with which "
                 f"{self.model} predicts. Add it to terms."
@@ -60,8 +55,12 @@ class AnticipationSettings(Settings):
         return self
 
     @property
-    def model_path(self) -> str:
-        return MODELS[self.model].path
+    def _registration(self) -> Registration:
+        """A user's model has the loss terms of the built-in one that it extends, if any."""
+        source = self.model_source
+        lineage = [source] if isinstance(source, str) else map(_path_of, source.__mro__)
+        known = {registration.path: registration for registration in MODELS.values()}
+        return next((known[path] for path in lineage if path in known), Registration("", ""))
 
     def uses(self, term: str) -> bool:
         return not self.terms or term in self.terms
@@ -71,7 +70,13 @@ class AnticipationSettings(Settings):
         if not self.pretrain_epochs:
             return None
         changes = {"epochs": self.pretrain_epochs, "pretrain_epochs": 0, "data_share": 1}
-        return self.updated(changes), MODELS[self.model].label_free_terms
+        return self.updated(changes), self._registration.label_free_terms
 
     def unused(self) -> frozenset[str]:
-        return super().unused() | (LOSS_WEIGHTS - set(MODELS[self.model].loss_weights))
+        if self.model in self.own_models:  # It may read any weight.
+            return super().unused()
+        return super().unused() | (LOSS_WEIGHTS - set(self._registration.loss_weights))
+
+
+def _path_of(kind: type) -> str:
+    return f"{kind.__module__}:{kind.__qualname__}"

@@ -1,8 +1,7 @@
 """The settings that every task has."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -17,7 +16,7 @@ from pydantic import (
     field_validator,
 )
 
-from trainables.errors import InputError, unknown
+from trainables.errors import InputError, invalid, unknown
 
 ACTION = "action"
 """The module that predicts actions. Every other module predicts one annotation."""
@@ -62,15 +61,18 @@ class Settable(BaseModel):
         try:
             return self.model_validate({**self.model_dump(), **changes})
         except ValidationError as error:
-            first = error.errors()[0]
-            raise InputError(
-                f"Cannot set {first['loc'][0]} to {first['input']!r}. {first['msg']}."
-            ) from None
+            raise InputError(invalid(error)) from None
 
 
-class Settings(Settable, ABC):
+class Settings(Settable):
     """The defaults are ours."""
 
+    built_in_models: ClassVar[Mapping[str, str]] = {}
+    """The import path of each, so that settings can be checked without loading torch."""
+    own_models: ClassVar[Mapping[str, type | str]] = {}
+    """What a user's subclass adds to them: classes, or the import paths of installed ones."""
+
+    model: str
     split: Annotated[NonNegativeInt | None, AUTO] = None
 
     epochs: PositiveInt = 20
@@ -98,6 +100,13 @@ class Settings(Settable, ABC):
     trunk: Literal["frozen", "finetune"] = "frozen"
     trunk_rate: PositiveFloat = 0.1
 
+    @field_validator("model")
+    @classmethod
+    def _check_model(cls, name: str) -> str:
+        if name not in (known := {**cls.built_in_models, **cls.own_models}):
+            raise InputError(unknown("model", name, known))
+        return name
+
     @field_validator("annotations")
     @classmethod
     def _check_annotations(cls, names: tuple[str, ...]) -> tuple[str, ...]:
@@ -108,9 +117,9 @@ class Settings(Settable, ABC):
         return names
 
     @property
-    @abstractmethod
-    def model_path(self) -> str:
-        """Where the model's class is, so that settings can be checked without loading torch."""
+    def model_source(self) -> type | str:
+        """The model's class, or its import path."""
+        return {**self.built_in_models, **self.own_models}[self.model]
 
     @property
     def base_epochs(self) -> int:
@@ -152,7 +161,7 @@ def as_text(values: Mapping[str, Any]) -> dict[str, str]:
 
     def typed(value: object) -> str:
         if isinstance(value, list | tuple):
-            return ",".join(value) or "all"
+            return ",".join(map(str, value)) or "all"
         return "auto" if value is None else str(value)
 
     return {name: typed(value) for name, value in values.items()}

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
-from trainables.errors import InputError, unknown
+from trainables.errors import InputError
 from trainables.models import RECOGNISERS
 from trainables.settings.base import ACTION, AUTO, Settings
 
@@ -15,25 +15,17 @@ _Width = Annotated[int, Field(gt=0, le=4096, multiple_of=NUM_NECK_GROUPS)]
 
 
 class RecognitionSettings(Settings):
+    built_in_models = RECOGNISERS
+
     model: str = "action-only"
     width: Annotated[_Width | None, AUTO] = None
     frames: Annotated[int, Field(ge=2, le=64)] = 8
     sampling: Literal["even", "tpn"] = "even"
     shuffle_frames: bool = False
 
-    @field_validator("model")
-    @classmethod
-    def _check_model(cls, name: str) -> str:
-        if name not in RECOGNISERS:
-            raise InputError(unknown("model", name, RECOGNISERS))
-        return name
-
-    @property
-    def model_path(self) -> str:
-        return RECOGNISERS[self.model]
-
     def needed_annotations(self) -> list[str]:
-        return super().needed_annotations() + ["effect"] * (self.model != "action-only")
+        learns_effects = self.model in ("action-effect-joint", "effect-to-action")
+        return super().needed_annotations() + ["effect"] * learns_effects
 
 
 class ClipSettings(RecognitionSettings):
