@@ -133,7 +133,7 @@ class _Handler(BaseHTTPRequestHandler):
                 self.end_headers()
                 self.wfile.write(reply[1])
 
-    do_GET = do_POST = do_PUT = _relay  # noqa: N815
+    do_GET = do_PATCH = do_POST = do_PUT = _relay  # noqa: N815
 
     def log_message(self, *_):
         pass

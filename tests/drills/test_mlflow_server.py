@@ -113,6 +113,29 @@ def test_a_real_sweep_arrives_though_replies_are_lost(commands, proxy, direct, m
     assert_no_password(contents(commands.request.home))
 
 
+def test_a_model_is_registered_once_though_each_step_loses_a_reply(commands, proxy, direct, capfd):
+    steps = {"/logged-models", "/outputs", "/MLmodel", "PATCH", "ed-models/create", "ions/create"}
+
+    def lose_each_once(call):
+        reply = call.send()
+        lost = {step for step in steps if call.writes and call.path.endswith(step)}
+        lost |= steps & {call.method}
+        steps.difference_update(lost)
+        return None if lost else reply
+
+    proxy.rule = lose_each_once
+    for _ in range(2):
+        commands.sweep(tracking_uri=uri_of(proxy.server_port), seeds=1)
+    assert not steps
+    client = MlflowClient(direct)
+    name = capfd.readouterr().out.rpartition("models:/")[2].partition("/1\n")[0]
+    [version] = client.search_model_versions(f"name = '{name}'")
+    run = client.get_run(version.run_id)
+    [logged] = client.search_logged_models([run.info.experiment_id])
+    assert [output.model_id for output in run.outputs.model_outputs] == [logged.model_id]
+    assert (logged.status, logged.artifact_location) == ("READY", version.source)
+
+
 def test_tables_arrive_once_however_often_they_are_made(commands, server, direct):
     client, found = MlflowClient(direct), []
     for _ in range(2):
