@@ -3,20 +3,24 @@
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import ray
 
 from orchestrator.ablation.roster import Roster
+from orchestrator.budget import Budget
 from orchestrator.console import say
 from orchestrator.errors import SweepError
 from orchestrator.estimate import Estimate
+from orchestrator.footprint import peak_bytes, shortage, size_of
 from orchestrator.plan import Plan
 from orchestrator.pool import Pool, start_pool
 from orchestrator.progress import Progress
-from orchestrator.records import State, winner
+from orchestrator.records import ChainRecord, State
 from orchestrator.refit import clear_outdated, pending_refits
 from orchestrator.request import Experiment, Request
 from orchestrator.run import Run, code_version
@@ -44,7 +48,8 @@ class Campaign(ExitStack):
         rows = run.open_records(of_rows=True)
         self._progress = Progress(experiment, [*self._records.all(), *rows.all()])
         self._pool: Pool | None = None
-        self._started_at = self._beaten_at = time.monotonic()
+        self._budget, self._has_checked_disk = Budget(experiment, request), False
+        self._beaten_at = time.monotonic()
 
     def complete_sweep(self) -> None:
         experiment = self._experiment
@@ -61,12 +66,13 @@ class Campaign(ExitStack):
         ):
             say("Code", "has changed: finished trials keep their scores; --name starts afresh")
         pool = self._start(max(num_trials, experiment.seeds * len(experiment.splits)))
-        if num_trials:
-            search(studies, pool, partial(self._beat, pool), partial(self._has_time, pool))
-        self._progress.announce(self._records.all())
-        self._check_for_shared_fault(studies)
-        if num_skipped := sum(study.num_left for study in studies):
-            say("Time budget", f"leaves out {num_skipped} trial(s)")
+        has_time = partial(self._has_time, studies, pool)
+        # A search ends when the budget first says no, which later timings or a failure may undo.
+        while any(s.num_left and has_time(s.split) for s in studies):
+            search(studies, pool, partial(self._beat, pool), has_time)
+            self._progress.announce(self._records.all())
+            self._check_for_shared_fault(studies)
+        self._describe_budget(studies, pool)
         plans = pending_refits(experiment, self._run, self._records.all())
         clear_outdated(plans, self._run, self._records.all())
         _carry_out(plans, pool, partial(self._beat, pool))
@@ -128,26 +134,35 @@ class Campaign(ExitStack):
             return
         pool.tend(num_chains_left)
         records, groups_up = self._records.all(), pool.num_up
+        self._check_disk(records, pool.size)
         left_s = None
         if estimate := Estimate.of(self._experiment, records, max(1, groups_up)):
             left_s = estimate.trials_left_s + estimate.refits_left_s
-            left_s = min(left_s, max(self._budget_left_s(), estimate.refits_left_s))
+            left_s = min(left_s, max(self._budget.training_left_s, estimate.refits_left_s))
         self._progress.show(records, self._progress.search_status(records), groups_up, left_s)
 
-    def _has_time(self, pool: Pool, split: int) -> bool:
-        """Whether another trial and the refits fit the budget. Each split gets one in any case."""
-        if self._request.time_budget_s is None:
-            return True
-        records = self._records.all()
-        if not winner(records, split):
-            return True
-        estimate = Estimate.of(self._experiment, records, max(1, pool.num_up))
-        return (
-            not estimate or estimate.full_trial_s + estimate.refits_left_s < self._budget_left_s()
-        )
+    def _has_time(self, studies: list[Study], pool: Pool, split: int) -> bool:
+        busy = [study.split for study in studies if study.is_busy]
+        return self._budget.allows_trial(split, busy, self._records.all(), max(1, pool.num_up))
 
-    def _budget_left_s(self) -> float:
-        return (self._request.time_budget_s or float("inf")) - (time.monotonic() - self._started_at)
+    def _describe_budget(self, studies: list[Study], pool: Pool) -> None:
+        if num_skipped := sum(study.num_left for study in studies):
+            say("Time budget", f"leaves out {num_skipped} trial(s)")
+        if self._request.time_budget_s:
+            refitting = replace(self._experiment, trials=0)
+            estimate = Estimate.of(refitting, self._records.all(), max(1, pool.num_up))
+            if estimate and estimate.refits_left_s > self._budget.training_left_s:
+                say("Time budget", "may be overrun, as each split needs a trial and its refits")
+
+    def _check_disk(self, records: list[ChainRecord], groups: int) -> None:
+        """Once a round shows its size. A full disk loses nothing, so this only warns."""
+        bases = (self._run.store.folder / r.key for c in records for r in c.action_rounds[:1])
+        if self._has_checked_disk or not (folder := next(filter(Path.is_dir, bases), None)):
+            return
+        self._has_checked_disk, experiment = True, self._experiment
+        needed = peak_bytes(experiment, size_of(folder), groups, experiment.likely_cycles)
+        if lack := shortage(self._run, needed):
+            say("Disk", f"is too small: {lack}")
 
 
 def _carry_out(plans: list[Plan], pool: Pool, beat: Callable[[int], None]) -> None:

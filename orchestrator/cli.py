@@ -1,6 +1,7 @@
 """The `cyclesweep` console script, which offers each command as a subcommand."""
 
 from orchestrator.ablate import ablate
+from orchestrator.head import PASSES_OPTIONS_ON, head
 from orchestrator.options import new_app
 from orchestrator.predict import predict
 from orchestrator.prepare import prepare
@@ -15,3 +16,4 @@ app.command()(report)
 app.command()(predict)
 app.command()(prepare)
 app.command()(score)
+app.command(context_settings=PASSES_OPTIONS_ON)(head)

@@ -16,9 +16,12 @@ CHUNK_BYTES = 1 << 16
 LINE_INTERVAL_S = 30
 
 
+def free_bytes(path: Path) -> int:
+    return shutil.disk_usage(next(p for p in (path, *path.parents) if p.exists())).free
+
+
 def require_space(path: Path, num_bytes: int) -> None:
-    free = shutil.disk_usage(next(p for p in (path, *path.parents) if p.exists())).free
-    if num_bytes > free:
+    if num_bytes > (free := free_bytes(path)):
         raise InputError(
             f"{path} needs {decimal(num_bytes)} more, and its disk has {decimal(free)} free. "
             "Free some space, or choose another disk with --data and --home."

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from orchestrator.ablation.choice import Choice, choose, find_tables
 from orchestrator.ablation.roster import Roster
@@ -32,6 +32,17 @@ def run_sweep(request: Request) -> Summary:
             summary = session.sweep(campaign)
         describe_result(session.experiment, session.run, summary)
     return summary
+
+
+def rehearse_sweep(request: Request) -> None:
+    """Make a sweep's checks and estimates. It claims no run, and tells MLflow nothing."""
+    checked = _check(request, table_names=None)
+    checked.run.check_holds(checked.experiment)
+    describe_experiment(checked.experiment)
+
+    from orchestrator.dry_run import dry_run  # Ray loads now, with its settings in place.
+
+    dry_run(request, checked.experiment, checked.run, checked.home)
 
 
 def run_ablations(request: Request, table_names: Sequence[str]) -> None:
@@ -89,11 +100,18 @@ class _Session:
         return summary if self.has_summary else None
 
 
-@contextmanager
-def _open(request: Request, table_names: Sequence[str] | None) -> Iterator[_Session]:
-    """Check all that can be checked without Ray, claim the run, and mirror it to MLflow."""
+class _Checked(NamedTuple):
+    experiment: Experiment
+    choices: list[Choice]
+    run: Run
+    home: Home
+    destination: Destination
+
+
+def _check(request: Request, table_names: Sequence[str] | None) -> _Checked:
+    """All that can be checked without Ray."""
     configure_process()
-    sweep = load_sweep(request.sweep)
+    sweep = request.given or load_sweep(request.sweep)
     tables = [] if table_names is None else find_tables(request.sweep, sweep.tables, table_names)
     home = Home.at(request.home)
     run = Run(home.run(request.run_name))
@@ -104,7 +122,13 @@ def _open(request: Request, table_names: Sequence[str] | None) -> Iterator[_Sess
         experiment = resolve(request, sweep, home)
         _check_own_models(experiment)
         choices = choose(tables, sweep, experiment, home, named=bool(table_names))
+    return _Checked(experiment, choices, run, home, destination)
 
+
+@contextmanager
+def _open(request: Request, table_names: Sequence[str] | None) -> Iterator[_Session]:
+    """Check the request, claim the run, and mirror it to MLflow."""
+    experiment, choices, run, _, destination = _check(request, table_names)
     with run.claim(experiment, keep_command=table_names is not None) as definition:
         describe_experiment(experiment)
         mirror = Mirror(destination, run, definition, experiment)

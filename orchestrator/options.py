@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -24,26 +24,6 @@ HomeFolder = Annotated[
 Assignments = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Fix a setting, and do not search it."),
-]
-Demo = Annotated[bool, typer.Option("--demo", help="Use a small synthetic dataset.")]
-RunName = Annotated[
-    str | None, typer.Option("--name", metavar="RUN", help="The run to start or continue.")
-]
-Parallel = Annotated[
-    int | None, typer.Option(min=1, max=256, help="Worker groups. Default: as many as fit.")
-]
-Workers = Annotated[int, typer.Option(min=1, help="Data-parallel workers in each group.")]
-GpusPerWorker = Annotated[
-    float | None, typer.Option(help="0, a fraction or 1. Default: 1 if there are GPUs.")
-]
-WaitForWorkers = Annotated[
-    str, typer.Option(metavar="15m", help="Stop if the cluster has no room for this long.")
-]
-HangTimeout = Annotated[
-    str, typer.Option(metavar="30m", help="Restart a worker that takes this long for a batch.")
-]
-Preset = Annotated[
-    Literal["paper"] | None, typer.Option(help="Train the paper's model, with no search.")
 ]
 TrackingUri = Annotated[
     str | None, typer.Option(metavar="URI", help="Default: $MLFLOW_TRACKING_URI, HOME/mlflow.db.")

@@ -72,10 +72,11 @@ class Pool:
             self._resize(max(1, num_chains, status.num_jobs), states)
 
     def wind_down(self) -> None:
-        """Let idle groups return from `fit()`, which frees their resources at once."""
+        """Let idle groups return from `fit()`, which frees a cluster's resources at once."""
         with suppress(RayError):
             ray.get(self.actor.close.remote(), timeout=SHUTDOWN_PATIENCE_S)
-            if fits := [group.fit for group in self._groups.values() if group.is_up]:
+            fits = [group.fit for group in self._groups.values() if group.is_up]
+            if fits and cluster_address():
                 ray.wait(fits, num_returns=len(fits), timeout=SHUTDOWN_PATIENCE_S)
 
     def close(self) -> None:
@@ -147,9 +148,7 @@ def start_pool(run: Run, resources: Resources, num_chains: int) -> Iterator[Pool
     with ExitStack() as stack:
         probe = Probe(stack.enter_context(draft_folder(run.folder)))
         stack.enter_context(connect())
-        layout = plan_layout(resources, _nodes(), num_chains)
-        if not layout.room and not cluster_address():
-            raise no_room(layout)
+        layout = fitting_layout(resources, num_chains)
 
         def posting_of(group: int) -> Posting:
             return Posting(group, actor, layout, run.store, probe, resources.hang_timeout_s)
@@ -161,8 +160,15 @@ def start_pool(run: Run, resources: Resources, num_chains: int) -> Iterator[Pool
             yield pool
         except RayError as error:
             raise _explained(getattr(error, "cause", error)) from None
-        if cluster_address():
-            pool.wind_down()
+        pool.wind_down()
+
+
+def fitting_layout(resources: Resources, num_chains: int) -> Layout:
+    """Only a cluster can grow to make room."""
+    layout = plan_layout(resources, _nodes(), num_chains)
+    if not layout.room and not cluster_address():
+        raise no_room(layout)
+    return layout
 
 
 def no_room(layout: Layout) -> InputError:

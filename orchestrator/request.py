@@ -1,6 +1,7 @@
 """What the user asked for, and the checks that turn it into an experiment before Ray starts."""
 
 import shlex
+import time
 from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field
@@ -38,6 +39,17 @@ class Request:
     paper: bool = False
     resources: Resources = field(default_factory=Resources)
     tracking_uri: str | None = None
+    given: Sweep[Any] | None = None
+    """A caller in Python may give the sweep itself, which `sweep` then only names."""
+    began_at: float = field(default_factory=time.time)
+
+    def __post_init__(self) -> None:
+        counts = {"trials": 1 if self.trials is None else self.trials, "seeds": self.seeds}
+        counts["workers"] = self.resources.workers
+        counts["parallel"] = 1 if self.resources.parallel is None else self.resources.parallel
+        for name, count in counts.items():
+            if not isinstance(count, int) or count < 1:
+                raise InputError(f"{name} is {count!r}. Give a whole number, from 1.")
 
     @property
     def sweep_name(self) -> str:
@@ -89,6 +101,18 @@ class Experiment:
     command: str
     code: OwnCode | None = None
 
+    @property
+    def most_cycles(self) -> int:
+        return int(max(_numbers(self.ranges.get("cycles", OneOf(self.defaults.cycles)))))
+
+    @property
+    def likely_cycles(self) -> int:
+        """Those that a chain runs if they gain nothing."""
+        settings = self.defaults
+        return (
+            settings.cycles if settings.keep == "last" else min(settings.cycles, settings.patience)
+        )
+
     def samples(self) -> list[Setup]:
         """The first trial, and the same with each other choice in turn."""
         first = self.defaults.updated({"split": self.splits[0]})
@@ -104,13 +128,14 @@ def resolve(request: Request, sweep: Sweep[Any], home: Home) -> Experiment:
         raise InputError("--demo generates its own data. Give either --demo or --data.")
     fixed = {**(sweep.paper if request.paper else {}), **request.fixed}
     defaults = sweep.defaults.updated({**(sweep.demo if request.demo else {}), **fixed})
-    if defaults.batch_size < request.resources.workers:
-        raise InputError(
-            f"{request.resources.workers} workers cannot share a batch of {defaults.batch_size}. "
-            "Raise batch_size or lower --workers."
-        )
     ranges = {} if request.paper else {n: v for n, v in sweep.ranges.items() if n not in fixed}
     sweep.check_ranges(defaults, ranges)
+    smallest = min(_numbers(ranges.get("batch_size", OneOf(defaults.batch_size))))
+    if smallest < request.resources.workers:
+        raise InputError(
+            f"{request.resources.workers} workers cannot share a batch of {smallest:g}. "
+            "Raise batch_size or lower --workers."
+        )
     unused = frozenset.intersection(*(variant.unused() for variant in _variants(defaults, ranges)))
     ranges = {name: values for name, values in ranges.items() if name not in unused}
 
@@ -154,14 +179,14 @@ def prepare_for_search(
     sweep: Sweep[Any], folder: Path, settings: Settings, ranges: Ranges, home: Home
 ) -> PreparedData:
     """Each searched setting is at the top of its range, so that the data serves every trial."""
-    tops = {
-        name: values.high if isinstance(values, Uniform) else max(values.values)  # type: ignore[type-var]
-        for name, values in ranges.items()
-        if name in sweep.dataset.reads
-    }
+    tops = {name: max(_numbers(ranges[name])) for name in sweep.dataset.reads if name in ranges}
     hands = partial(make_on_ray, code=sweep.code)
     with sweep.code.blamed() if sweep.code else nullcontext():
         return prepare(sweep.dataset, folder, settings.updated(tops), home.prepared, hands)
+
+
+def _numbers(values: Uniform | OneOf) -> list[float]:
+    return [value for value in values.probes() if isinstance(value, int | float)]
 
 
 def with_annotations(settings: Settings, data: PreparedData) -> Settings:

@@ -58,6 +58,10 @@ class Study:
         """How many more times `propose` may be called."""
         return len(self._interrupted) + max(0, self._experiment.trials - self._num_begun())
 
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._live)
+
     def propose(self) -> Plan:
         """A trial that an earlier driver left unfinished, or else a new one."""
         number = self._interrupted[0].number if self._interrupted else self._num_begun()

@@ -1,54 +1,34 @@
-"""`python -m orchestrator.sweep NAME`"""
+"""`python -m orchestrator.sweep NAME|FILE.py`"""
 
-from typing import Annotated
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
 
+import psutil
 from typer import Option
 
 from orchestrator import options
+from orchestrator.request_options import takes_request
+
+if TYPE_CHECKING:
+    from orchestrator.request import Request
 
 
+@takes_request
 def sweep(
-    name: options.Name,
-    data: options.Data = None,
-    demo: options.Demo = False,
-    home: options.HomeFolder = None,
-    run: options.RunName = None,
-    trials: Annotated[int | None, Option(min=1, help="Trials for each split, in total.")] = None,
+    request: "Request",
     time_budget: Annotated[
-        str | None, Option(metavar="2h", help="Start no trial that would overrun this.")
+        str | None, Option(metavar="2h", help="Run only the trials that let all end in this time.")
     ] = None,
-    seeds: Annotated[int, Option(min=1, help="Refits of the winner.")] = 3,
-    assignments: options.Assignments = None,
-    parallel: options.Parallel = None,
-    workers: options.Workers = 1,
-    gpus_per_worker: options.GpusPerWorker = None,
-    wait_for_workers: options.WaitForWorkers = "15m",
-    hang_timeout: options.HangTimeout = "30m",
-    preset: options.Preset = None,
-    tracking_uri: options.TrackingUri = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Check everything, estimate time and disk, and stop.")
+    ] = False,
 ) -> None:
     """Search loss weights, cycles and training settings, then refit and score the winner."""
-    with options.exit_status():
-        from orchestrator.driver import run_sweep  # Loaded late, so that --help is instant.
-        from orchestrator.layout import Resources
-        from orchestrator.request import Request
+    from orchestrator.driver import rehearse_sweep, run_sweep  # Late, so that --help is instant.
 
-        patience_s = map(options.parse_duration, (wait_for_workers, hang_timeout))
-        request = Request(
-            sweep=name,
-            data=data,
-            demo=demo,
-            home=home,
-            name=run,
-            trials=trials,
-            time_budget_s=None if time_budget is None else options.parse_duration(time_budget),
-            seeds=seeds,
-            fixed=options.parse_assignments(assignments),
-            paper=preset == "paper",
-            resources=Resources(parallel, workers, gpus_per_worker, *patience_s),
-            tracking_uri=tracking_uri,
-        )
-        run_sweep(request)
+    budget_s = None if time_budget is None else options.parse_duration(time_budget)
+    request = replace(request, time_budget_s=budget_s, began_at=psutil.Process().create_time())
+    (rehearse_sweep if dry_run else run_sweep)(request)
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ class Commands:
         monkeypatch.setattr(driver, "Mirror", Mock())
         if not report:
             monkeypatch.setattr(driver, "deliver_report", Mock())
-        monkeypatch.setattr(campaign, "start_pool", lambda *_: nullcontext(Mock()))
+        monkeypatch.setattr(campaign, "start_pool", lambda *_: nullcontext(Mock(num_up=1)))
         monkeypatch.setattr(campaign, "search", self._search)
         monkeypatch.setattr(campaign, "_carry_out", self._carry_out)
         monkeypatch.setattr("orchestrator.ablation.output.as_png", lambda sheet: b"")

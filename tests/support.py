@@ -122,9 +122,10 @@ def free_port():
 
 
 class Head:
-    """`cluster/local_head.py`, for a user whose home is `folder`, on ports that are free."""
+    """The `head` command, for a user whose home is `folder`, on ports that are free."""
 
-    def __init__(self, folder, cpus=2, **variables):
+    def __init__(self, folder, cpus=2, python=sys.executable, **variables):
+        self._python = python
         self.home = folder / "cyclesweep"
         self._folder, self._port, self._dashboard_port = folder, free_port(), free_port()
         self._user, self._cpus = {**os.environ, **variables, "HOME": str(folder)}, cpus
@@ -136,7 +137,7 @@ class Head:
         options += [f"--temp-dir={self._temp}", f"--num-cpus={self._cpus}", "--num-gpus=0"]
         with log.open("w") as output:
             self._process = subprocess.Popen(
-                [sys.executable, ROOT / "cluster" / "local_head.py", *options],
+                [self._python, "-m", "orchestrator.head", *options],
                 env={**self._user, "PYTHONUNBUFFERED": "1"},
                 cwd=self._folder,
                 stdout=output,

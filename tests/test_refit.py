@@ -4,7 +4,6 @@ import pytest
 
 from orchestrator.announcements import describe_result
 from orchestrator.errors import SweepError
-from orchestrator.estimate import Estimate
 from orchestrator.home import Home
 from orchestrator.records import ChainRecord, RoundRecord, State
 from orchestrator.refit import clear_outdated, pending_refits
@@ -67,27 +66,6 @@ def test_refits_of_other_code_are_kept_but_never_averaged_with_new_ones(experime
     assert start_refits(experiment, run, records) == ([], ["seed1", "seed2"])
     names, kept = start_refits(replace(experiment, seeds=3), run, records)
     assert (len(names), kept) == (3, [])
-
-
-def test_the_time_left_counts_pruning_groups_and_refits(experiment):
-    records = [chain(seconds=30), chain(trial=1, state=State.PRUNED, seconds=10)]
-    estimate = Estimate.of(experiment, records, groups=2)
-    assert (estimate.trials_left_s, estimate.refits_left_s) == (3 * 20 / 2, 2 * 30)
-    assert Estimate.of(experiment, [], groups=2) is None
-
-
-@pytest.mark.parametrize(
-    ("default", "trials", "left_s"),
-    [
-        (chain(seconds=10), 2, 2 * 30 + 2 * 10),
-        (chain(state=State.FAILED), 2, 2 * 30),
-        (chain(score=3, seconds=10), 2, 2 * 10),
-        (chain(score=3, seconds=10), 3, 2 * 10 + 2 * 20),  # The next trial may beat it.
-    ],
-)
-def test_the_time_left_counts_the_refits_of_the_defaults(experiment, default, trials, left_s):
-    records = [default, chain(trial=1, score=2, seconds=30)]
-    assert Estimate.of(replace(experiment, trials=trials), records, 1).refits_left_s == left_s
 
 
 def assessed(trial, scores, code=None):

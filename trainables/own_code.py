@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from traceback import extract_tb
+from traceback import extract_tb, walk_stack
 from types import ModuleType
 from typing import Any, Self
 
@@ -114,6 +114,11 @@ class OwnCode:
     def _import(self, name: str, *others: Any, **options: Any) -> ModuleType:
         is_beside = name in self.texts and name != self.path.stem
         return self._load(name) if is_beside else __import__(name, *others, **options)
+
+
+def is_loading() -> bool:
+    """Whether a user's file, as cyclesweep runs it, has made this call."""
+    return any("__own_code__" in frame.f_globals for frame, _ in walk_stack(None))
 
 
 class _Essence(ast.NodeTransformer):

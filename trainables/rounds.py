@@ -124,3 +124,25 @@ class Assessment(BaseModel):
     fusion_weights: tuple[float, ...] = ()
     breakdown: Breakdown | None = Field(default=None, exclude=True)
     """Of test data, or else of validation data. Records keep it in a file of its own."""
+
+
+@dataclass(frozen=True)
+class RoundSize:
+    """The bytes of a base round's files."""
+
+    network: int
+    representations: int
+    head: int
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    """What a few real steps suggest of a chain's rounds."""
+
+    device: str
+    step_s: float
+    epoch_s: float
+    cycle_epoch_s: float
+    start_and_save_s: float
+    assessment_s: float
+    size: RoundSize
