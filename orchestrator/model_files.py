@@ -4,11 +4,12 @@ MLflow's `save_model` would cost a worker seconds of imports, so its few files a
 They are JSON, which is YAML too.
 """
 
+import ast
 import io
 import json
 import platform
 from functools import cache
-from importlib.metadata import version
+from importlib.metadata import packages_distributions, version
 from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
@@ -19,12 +20,14 @@ from trainables.files import draft_folder, publish
 from trainables.inference.model import columns_of
 from trainables.inference.observer import Observer, observer_of
 from trainables.inference.saving import save_chain
+from trainables.own_code import OwnCode, _imported
 from trainables.rounds import Trained
 
 CODE_FILE = "code.zip"
 
 _PACKAGES = ("orchestrator", "search_spaces", "trainables")
 _REQUIREMENTS = "av filelock lmdb mlflow numpy pandas pyarrow pydantic safetensors torch"
+_FOR_SWEEP_FILES = "optuna psutil rich typer"  # One may import the function that runs it.
 _TYPES = {str: "string", int: "long", float: "double"}
 _JSON_TYPES = {"integer": "long", "number": "double"}
 _FORMS: dict[str, dict[str, Any]] = {
@@ -37,10 +40,8 @@ _FORMS: dict[str, dict[str, Any]] = {
 def save_model(chain: Trained, folder: Path) -> None:
     with draft_folder(folder.parent) as draft:
         card = save_chain(chain, draft)
-        observer = observer_of(card, draft, torch.device("cpu"))
-        names = _REQUIREMENTS.split() + ["transformers"] * ("video" in observer.forms)
-        # A local version, such as torch's +cpu, is on no public index.
-        pins = [f"{name}=={version(name).partition('+')[0]}" for name in sorted(names)]
+        observer = observer_of(card, chain.setup.settings, draft, torch.device("cpu"))
+        pins = _pins("video" in observer.forms, chain.setup.code if card.own_file else None)
         python = platform.python_version()
         conda = [f"python={python}", "pip", {"pip": pins}]
         documents = {
@@ -54,6 +55,17 @@ def save_model(chain: Trained, folder: Path) -> None:
         (draft / CODE_FILE).write_bytes(_code())
         card.seal(draft)
         publish(draft, folder)
+
+
+def _pins(reads_video: bool, code: OwnCode | None) -> list[str]:
+    names = {*_REQUIREMENTS.split(), *["transformers"] * reads_video}
+    if code:
+        providers, trees = packages_distributions(), map(ast.parse, code.texts.values())
+        tops = {name.partition(".")[0] for tree in trees for name in _imported(tree)}
+        tops -= {*_PACKAGES, *code.texts}
+        names |= {*_FOR_SWEEP_FILES.split(), *(n for top in tops for n in providers.get(top, []))}
+    # A local version, such as torch's +cpu, is on no public index.
+    return [f"{name}=={version(name).partition('+')[0]}" for name in sorted(names)]
 
 
 def _flavors(python: str) -> dict[str, Any]:

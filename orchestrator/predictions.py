@@ -28,7 +28,8 @@ def write_predictions(
     def counted() -> Iterator[Sample]:
         nonlocal count
         for count, sample in enumerate(samples, start=1):
-            status.update(f"Predicting sample {count:,}")
+            if count % model.observer.batch_size == 0:
+                status.update(f"Predicting sample {count:,}")
             yield sample
         if len(too_early) == count:
             raise InputError("Every action starts too early to have a past. Check the times.")

@@ -21,8 +21,9 @@ from orchestrator.tracking.mirror import Mirror
 from tests.commands import Commands
 from tests.layouts import layout, setup_in, write_backbone
 from tests.model_support import Saved, best, by_frame, rows_of
-from tests.support import free_port, run, wait_until
+from tests.support import ROOT, free_port, run, wait_until
 
+EXAMPLE = ROOT / "examples/my_sweep.py"
 LOAD = """
 import importlib.util, json, sys, mlflow.pyfunc
 assert not any(map(importlib.util.find_spec, ["trainables", "orchestrator", "ray"]))
@@ -36,7 +37,7 @@ def fresh(tmp_path_factory):
     """Options for a process in a new environment. Tests have no network, so it has links."""
     venv.create(folder := tmp_path_factory.mktemp("fresh"), symlinks=True)
     [packages] = folder.glob("lib/*/site-packages")
-    absent = re.compile(r"(ray|optuna|cyclesweep|orchestrator|trainables|search_spaces)\b|.*\.pth$")
+    absent = re.compile(r"(ray|cyclesweep|orchestrator|trainables|search_spaces)\b|.*\.pth$")
     for path in Path(site.getsitepackages()[0]).iterdir():
         if not absent.match(path.name):
             (packages / path.name).symlink_to(path)
@@ -94,6 +95,22 @@ def test_each_winner_is_a_version_that_needs_nothing_else(fresh, tmp_path, monke
     fresh = fresh | {"env": fresh["env"] | {"MLFLOW_TRACKING_URI": store}}
     rows = [{"features": features, "observed_share": 0.3}]
     assert by_frame(loaded_answer(fresh, second, rows, tmp_path / "out.json")) == recorded
+
+
+def test_a_users_own_model_carries_its_file(fresh, tmp_path, monkeypatch):
+    (file := tmp_path / "mine.py").write_text(f"import yaml\n{EXAMPLE.read_text()}")
+    commands = Commands(str(file), data := layout("next-action", tmp_path), monkeypatch)
+    commands.sweep(seeds=1)
+    file.unlink()
+    model = commands.run.model(1)
+    assert "PyYAML==" in (model / "requirements.txt").read_text()
+    recorded = rows_of(commands.run.predictions(1, 1) / "predictions.csv")[0]
+    video, start = re.match(r"(.*):(.*)-", recorded["id"]).groups()
+    row = {"start": float(start), "rate": float((data / "rate.txt").read_text())}
+    row["features"] = np.load(data / f"features/{video}.npy").tolist()
+    [answer] = best(loaded_answer(fresh, model, [row], tmp_path / "out.json"))
+    assert answer["label"] == recorded["label"]
+    assert answer["probability"] == pytest.approx(float(recorded["score"]), abs=1e-5)
 
 
 def test_a_served_model_recognises_clips_as_recorded(fresh, tmp_path):

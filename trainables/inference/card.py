@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -23,6 +23,7 @@ class Card(Versioned):
 
     description: Description
     settings_class: str
+    own_file: _FileName | None = None
     settings: dict[str, Any]
     shape: dict[str, Any]
     steps: list[Step]
@@ -38,12 +39,12 @@ class Card(Versioned):
         """Write it beside the model's other files."""
         paths = sorted(path for path in folder.rglob("*") if path.is_file())
         self.files = {p.relative_to(folder).as_posix(): digest_files(p, [p]) for p in paths}
-        sealed = self.with_checksum().model_dump_json(indent=1)
-        (folder / CARD_FILE).write_text(sealed, encoding="utf-8")
+        self.checksum = self.model_validate_json(self.model_dump_json()).due_checksum()
+        (folder / CARD_FILE).write_text(self.model_dump_json(indent=1), encoding="utf-8")
 
-    def with_checksum(self) -> Self:
-        checksum = digest(self.model_dump(mode="json", exclude={"checksum"}))
-        return self.model_copy(update={"checksum": checksum})
+    def due_checksum(self) -> str:
+        """Of what its file states, so that a field which a later release adds changes nothing."""
+        return digest(self.model_dump(mode="json", exclude={"checksum"}, exclude_unset=True))
 
     def links(self, folder: Path) -> list[Link]:
         return [Link(step, folder / f"round{n}", "") for n, step in enumerate(self.steps)]
@@ -78,7 +79,7 @@ def check_classes(trained: list[str], present: list[str], path: Path) -> None:
 def _verified(folder: Path, stamp: str) -> Card:
     """A process reads a model's files once, and again whenever their `stamp` changes."""
     card = Card.read(folder / CARD_FILE)
-    if not card or card != card.with_checksum():
+    if not card or card.checksum != card.due_checksum():
         raise _damaged(folder / CARD_FILE)
     for name, wanted in card.files.items():
         path = folder / name

@@ -55,7 +55,7 @@ def _files(data: Path, forms: tuple[Form, ...]) -> tuple[Form, dict[str, Path]]:
             return form, {data.name: data}
         usual = data / _USUAL_FOLDERS.get(form, "")
         root = usual if usual.is_dir() else data
-        if paths := files_below(root, _SUFFIXES[form]):
+        if paths := [p for p in files_below(root, _SUFFIXES[form]) if p != mapping_path(data)]:
             return form, {path.relative_to(root).as_posix(): path for path in paths}
     wanted = " or ".join(_WORDS[form] for form in forms)
     raise InputError(f"{data} has nothing that this model reads. Give it {wanted}.")

@@ -15,6 +15,7 @@ from trainables.inference.observer import Look, NoPastError, Observer, observer_
 from trainables.inference.questions import Question
 from trainables.inference.ranking import Ranking
 from trainables.inference.recordings import Recording
+from trainables.inference.settings import settings_of
 from trainables.rounds import NETWORK_FILE
 from trainables.settings import ACTION
 from trainables.tensors import Observation, RecognitionShape, Shape
@@ -39,9 +40,9 @@ class SavedModel:
     def __init__(self, folder: Path) -> None:
         self.card = card = Card.of(folder)
         self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self.observer = observer_of(card, folder, self._device)
+        settings, links = settings_of(card, folder), card.links(folder)
+        self.observer = observer_of(card, settings, folder, self._device)
         self.columns = columns_of(self.observer)
-        settings, links = self.observer.settings, card.links(folder)
         shape: Shape | RecognitionShape = (
             RecognitionShape(**card.shape, data_folder=folder / BACKBONE_FOLDER)
             if "trunk" in card.shape

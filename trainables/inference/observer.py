@@ -17,6 +17,7 @@ from trainables.errors import InputError
 from trainables.inference.card import Card
 from trainables.inference.questions import Question
 from trainables.inference.recordings import Features, Recording, check_width
+from trainables.settings import Settings
 from trainables.tensors import Observation
 
 Q = TypeVar("Q", bound=Question)
@@ -62,9 +63,8 @@ class Observer(ABC, Generic[S, Q]):
     """That of this task's `.npy` files."""
     batch_size = 128
 
-    def __init__(self, card: Card, folder: Path, device: torch.device) -> None:
-        self.card, self.folder, self.device = card, folder, device
-        self.settings: S = resolve_name(card.settings_class).model_validate(card.settings)
+    def __init__(self, card: Card, settings: S, folder: Path, device: torch.device) -> None:
+        self.card, self.settings, self.folder, self.device = card, settings, folder, device
         self.width: int = card.shape["feature_dim"]
         self.extracted_rate: float | None = card.description.extractor.get("rate")
         self._extracted = lru_cache(maxsize=1)(self._extract)  # A video may have many questions.
@@ -91,8 +91,7 @@ class Observer(ABC, Generic[S, Q]):
         return Features(features_of(video, extractor, backbone, str(self.device)), video)
 
 
-def observer_of(card: Card, folder: Path, device: torch.device) -> Observer[Any, Any]:
-    observer: Observer[Any, Any] = resolve_name(OBSERVERS[card.description.task])(
-        card, folder, device
-    )
+def observer_of(card: Card, settings: Settings, folder: Path, device: torch.device) -> Observer[Any, Any]:
+    kind = resolve_name(OBSERVERS[card.description.task])
+    observer: Observer[Any, Any] = kind(card, settings, folder, device)
     return observer

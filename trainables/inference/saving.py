@@ -9,6 +9,8 @@ from safetensors.numpy import save
 from trainables.datasets.backbones import FILES
 from trainables.datasets.extractor import BACKBONE_FOLDER
 from trainables.inference.card import CONSTANTS_FILE, Card
+from trainables.inference.settings import OWN_FOLDER, class_path
+from trainables.own_code import MODULE_PREFIX
 from trainables.rounds import Setup, Trained
 from trainables.settings import ClipSettings
 from trainables.tasks import open_task
@@ -17,10 +19,12 @@ from trainables.tasks import open_task
 def save_chain(chain: Trained, folder: Path) -> Card:
     """Returns the card, which is to be sealed once the folder has any further files."""
     setup, task = chain.setup, open_task(chain.setup)
-    kind = type(setup.settings)
+    # A file that only chooses ranges or data need not run where the model does.
+    code = setup.code if type(setup.settings).__module__.startswith(MODULE_PREFIX) else None
     card = Card(
         description=setup.data.description,
-        settings_class=f"{kind.__module__}:{kind.__qualname__}",
+        settings_class=class_path(setup),
+        own_file=code.write(folder / OWN_FOLDER).name if code else None,
         settings=setup.settings.model_dump(mode="json"),
         shape={name: value for name, value in asdict(task.shape).items() if name != "data_folder"},
         steps=[link.step for link in chain.links],
