@@ -45,8 +45,8 @@ class Registry:
         logged = next(iter(client.search_logged_models([self.experiment_id], query)), None)
         if not logged:
             logged = client.create_logged_model(self.experiment_id, folder.name, self.run_id, tags)
-        outputs = client.get_run(self.run_id).outputs.model_outputs
-        if logged.model_id not in [output.model_id for output in outputs]:
+        outputs = client.get_run(self.run_id).outputs
+        if not outputs or all(own.model_id != logged.model_id for own in outputs.model_outputs):
             client.log_outputs(self.run_id, [LoggedModelOutput(logged.model_id, step=0)])
         if logged.status != LoggedModelStatus.READY:
             # In parts, as a long silence would look like a server that has stopped answering.

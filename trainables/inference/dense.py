@@ -35,7 +35,9 @@ class DenseObserver(Observer[DenseSettings, DenseQuestion]):
     places: ClassVar = {"first_frame": int, "last_frame": int}
     time_axis = 1
 
-    def __init__(self, card: Card, settings: DenseSettings, folder: Path, device: torch.device) -> None:
+    def __init__(
+        self, card: Card, settings: DenseSettings, folder: Path, device: torch.device
+    ) -> None:
         super().__init__(card, settings, folder, device)
         constants = load_file(folder / CONSTANTS_FILE)
         self._usual_length: float = constants["usual_length"].item()

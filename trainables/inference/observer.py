@@ -91,7 +91,9 @@ class Observer(ABC, Generic[S, Q]):
         return Features(features_of(video, extractor, backbone, str(self.device)), video)
 
 
-def observer_of(card: Card, settings: Settings, folder: Path, device: torch.device) -> Observer[Any, Any]:
+def observer_of(
+    card: Card, settings: Settings, folder: Path, device: torch.device
+) -> Observer[Any, Any]:
     kind = resolve_name(OBSERVERS[card.description.task])
     observer: Observer[Any, Any] = kind(card, settings, folder, device)
     return observer
