@@ -28,6 +28,7 @@ from trainables.rounds import Rehearsal, Setup
 
 SHARE_OF_EPOCHS = 0.6  # Halving leaves a trial a half of them, and more while trials are few.
 SHARE_WITH_CYCLES = 0.25
+STARTS_IN_A_GROUP = 3  # Ray Train's helpers start before a group's worker does.
 
 
 def dry_run(request: Request, experiment: Experiment, run: Run, home: Home) -> None:
@@ -45,12 +46,13 @@ def dry_run(request: Request, experiment: Experiment, run: Run, home: Home) -> N
     say("To train", f"{num_trials} trial(s) and up to {num_refits} refit(s)")
 
     say("Ray", cluster_address() or "embedded, on this machine alone")
-    began_at = time.time()
+    connecting_at = time.time()
     with connect(), draft_folder(home.prepared) as shared:
         layout = fitting_layout(request.resources, max(num_trials, num_refits, 1))
         say("Workers", str(layout))
+        asked_at = time.time()
         found = _on_a_worker(experiment.samples()[0], layout, Probe(shared), request)
-        starting_s = time.time() - began_at
+        starting_s = asked_at - connecting_at + STARTS_IN_A_GROUP * (time.time() - asked_at)
     say("Step", f"works, in {found.step_s:.3g} s on a {found.device.upper()}")
 
     groups = max(1, min(layout.groups, layout.room))
