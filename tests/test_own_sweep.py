@@ -6,11 +6,16 @@ from dataclasses import replace
 import pytest
 
 from orchestrator.home import Home
+from orchestrator.ratings import rate
+from orchestrator.report.pages import run_page
+from orchestrator.report.search import edges, importance
+from orchestrator.report.snapshot import Snapshot
 from orchestrator.request import Request, resolve
-from orchestrator.run import code_version
-from orchestrator.space import load_sweep
+from orchestrator.run import Range, code_version
+from orchestrator.space import OneOf, load_sweep
 from orchestrator.store import round_key
 from tests.commands import Commands
+from tests.report_support import Forged, text_of
 from tests.support import EXAMPLE, edit, run, summary_of
 from tests.test_command_line import refusal
 from trainables.datasets import timed_demo
@@ -204,3 +209,34 @@ def test_the_built_in_ranges_pass_the_same_checks(name):
     sweep.check_ranges(sweep.defaults, sweep.ranges)
     demo = replace(sweep, defaults=sweep.defaults.updated(sweep.demo))
     demo.check_ranges(demo.defaults, demo.ranges)
+
+
+def test_a_files_tables_are_made_and_its_predictions_scored(file, data, monkeypatch):
+    edit(
+        file,
+        "from torch",
+        "from orchestrator.ablation.tables import Column, Row, Table\nfrom torch",
+    )
+    row = 'Row("Off", {"lambda_sparse": 0})'
+    table = f'Table("terms", "Terms", [{row}], [Column("Top-1", "top1_action")])'
+    edit(file, "    ranges={", f'    data="data",\n    tables=({table},),\n    ranges={{')
+    commands = Commands(str(file), data, monkeypatch, epochs=1)
+    trained = commands.ablate(data=None, seeds=1)
+    assert {spec.setup.code.digest for spec in trained} == {OwnCode.read(file).digest}
+    assert trained[-1].setup.settings.lambda_sparse == 0
+    [rating] = rate(str(file), None, None, commands.run.predictions(1, 1), {})
+    assert rating.metrics["top1_action"] == pytest.approx(summary_of(commands.run.folder)["test"])
+
+
+def test_the_report_ranks_choices_and_finds_no_edge_among_them(tmp_path):
+    widths, models = (None, 16, 8), ("pv", "<b>se</b>")
+    ranges = {"width": Range.of(OneOf(*widths)), "model": Range.of(OneOf(*models))}
+    forged = Forged(tmp_path / "run", ranges)
+    for n in range(24):
+        forged.trial(
+            n, 50 * (n % 2) + n % 5, settings={"width": widths[n % 3], "model": models[n % 2]}
+        )
+    snapshot = Snapshot.of(forged.run)
+    assert (importance(snapshot).clear, edges(snapshot)) == (["model"], {})
+    assert "auto, 16, 8" in text_of(page := run_page(snapshot))
+    assert b"<b>se" not in page
