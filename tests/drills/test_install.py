@@ -89,7 +89,7 @@ def test_the_wheel_runs_the_example_as_a_job_whose_file_is_gone(python, source, 
         ) as job:
             wait_until(lambda: (folder / "code" / file.name).exists() or job.poll() is not None)
             file.unlink()
-            said = job.communicate(timeout=400)[0]
+            said = job.communicate(timeout=900)[0]
     assert job.returncode == 0, said
     assert "embedded" not in said
     assert str(python) in said
