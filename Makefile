@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+PARALLEL := --numprocesses 2 --dist loadfile
 
 .PHONY: install demo test drills soak check format constraints
 
@@ -15,10 +16,10 @@ demo: install
 	$(BIN)/python -m orchestrator.sweep epic --demo
 
 test: install
-	$(BIN)/pytest --ignore tests/drills
+	$(BIN)/pytest --ignore tests/drills $(PARALLEL)
 
 drills: install
-	$(BIN)/pytest tests/drills
+	$(BIN)/pytest tests/drills $(PARALLEL)
 
 soak: install
 	$(BIN)/python -m tests.drills.soak

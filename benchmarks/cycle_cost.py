@@ -13,9 +13,9 @@ from tempfile import TemporaryDirectory
 import torch
 import typer
 
-from orchestrator.cycle_rule import BASE, next_steps
-from orchestrator.request import with_annotations
-from orchestrator.store import RoundStore, round_key
+from orchestrator.chains.cycle_rule import BASE, next_steps
+from orchestrator.commands.request import with_annotations
+from orchestrator.record.store import RoundStore, round_key
 from trainables.data.prepared import prepare
 from trainables.datasets.clip_demo import write_clips
 from trainables.datasets.clips import AnyClips

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import typer
 
-from orchestrator.request import SYNTHETIC_MARK
+from orchestrator.commands.request import SYNTHETIC_MARK
 from trainables.datasets.clip_demo import write_clips
 
 

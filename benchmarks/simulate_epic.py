@@ -11,7 +11,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from orchestrator.request import SYNTHETIC_MARK
+from orchestrator.commands.request import SYNTHETIC_MARK
 from trainables.datasets.rulstm import Epic55, Epic100
 from trainables.datasets.rulstm_demo import simulate_store
 from trainables.datasets.rulstm_folder import ACTIONS_FILE

@@ -18,8 +18,8 @@ import torch
 import typer
 from safetensors.torch import save_file
 
-from orchestrator.cycle_rule import BASE, next_steps
-from orchestrator.request import with_annotations
+from orchestrator.chains.cycle_rule import BASE, next_steps
+from orchestrator.commands.request import with_annotations
 from trainables.data.arrow import write_array, write_table
 from trainables.data.clips import CLASSES_FILE, SAMPLES_FILE
 from trainables.data.prepared import Description, PreparedData

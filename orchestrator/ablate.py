@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument
 
-from orchestrator import options
-from orchestrator.request_options import takes_request
+from orchestrator.commands import options
+from orchestrator.commands.request_options import takes_request
 
 if TYPE_CHECKING:
-    from orchestrator.request import Request
+    from orchestrator.commands.request import Request
 
 
 @takes_request
@@ -20,7 +20,9 @@ def ablate(
     ] = None,
 ) -> None:
     """Vary a sweep's tuned settings, and write tables and plots. It sweeps first if it must."""
-    from orchestrator.driver import run_ablations  # Loaded late, so that --help is instant.
+    from orchestrator.commands.driver import (
+        run_ablations,  # Loaded late, so that --help is instant.
+    )
 
     run_ablations(request, tables or [])
 

@@ -18,13 +18,13 @@ from typing import Any
 
 import typer
 
-from orchestrator import driver
+from orchestrator.commands import driver
+from orchestrator.commands.options import exit_status, parse_duration
+from orchestrator.commands.request import Request
 from orchestrator.errors import SweepError
-from orchestrator.layout import Resources
-from orchestrator.options import exit_status, parse_duration
-from orchestrator.request import Request
+from orchestrator.record.summary import Summary
 from orchestrator.space import Sweep
-from orchestrator.summary import Summary
+from orchestrator.workers.layout import Resources
 from trainables.errors import InputError
 from trainables.own_code import is_loading
 

@@ -1,8 +1,8 @@
 """The `cyclesweep` console script, which offers each command as a subcommand."""
 
 from orchestrator.ablate import ablate
+from orchestrator.commands.options import new_app
 from orchestrator.head import PASSES_OPTIONS_ON, head
-from orchestrator.options import new_app
 from orchestrator.predict import predict
 from orchestrator.prepare import prepare
 from orchestrator.report.command import report

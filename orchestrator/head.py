@@ -8,8 +8,8 @@ from pathlib import Path
 
 import typer
 
-from orchestrator import options
-from orchestrator.runtime import keep_ray_local, private_home
+from orchestrator.commands import options
+from orchestrator.workers.runtime import keep_ray_local, private_home
 
 PASSES_OPTIONS_ON = {"allow_extra_args": True, "ignore_unknown_options": True}
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from orchestrator import options
+from orchestrator.commands import options
 
 
 def predict(
@@ -31,11 +31,13 @@ def predict(
 ) -> None:
     """Give class names and probabilities for new, unlabelled data. It needs no Ray."""
     with options.exit_status():
-        from orchestrator.model_source import found_model  # Late, so that --help is instant.
+        from orchestrator.model.source import found_model  # Late, so that --help is instant.
 
         asked = options.parse_assignments(assignments)
         with found_model(model, split, home, tracking_uri) as folder:
-            from orchestrator.predictions import write_predictions  # Now torch is worth loading.
+            from orchestrator.model.predictions import (
+                write_predictions,  # Now torch is worth loading.
+            )
 
             write_predictions(folder, data, listing, asked, out)
 

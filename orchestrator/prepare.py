@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from orchestrator import options
+from orchestrator.commands import options
 from trainables.errors import InputError
 
 
@@ -32,13 +32,15 @@ def prepare(
             raise InputError("--videos and --annotations need each other. Give both.")
         if videos and download:
             raise InputError("--download and --videos each fill the data folder. Give one.")
-        from orchestrator.announcements import describe_data  # Late, so that --help is instant.
-        from orchestrator.download import download as download_into
-        from orchestrator.home import Home
-        from orchestrator.own_videos import import_videos
-        from orchestrator.request import Request, resolve
-        from orchestrator.runtime import configure_process
+        from orchestrator.commands.announcements import (
+            describe_data,  # Late, so that --help is instant.
+        )
+        from orchestrator.commands.own_videos import import_videos
+        from orchestrator.commands.request import Request, resolve
+        from orchestrator.fetching.download import download as download_into
+        from orchestrator.record.home import Home
         from orchestrator.space import load_sweep, sweep_name
+        from orchestrator.workers.runtime import configure_process
 
         configure_process()
         fixed = options.parse_assignments(assignments)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Generic
 
 from orchestrator.ablation.tables import Table
-from orchestrator.home import expanded
+from orchestrator.record.home import expanded
 from trainables.data.prepared import Dataset, S
 from trainables.errors import InputError, unknown
 from trainables.own_code import OwnCode

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 import psutil
 from typer import Option
 
-from orchestrator import options
-from orchestrator.request_options import takes_request
+from orchestrator.commands import options
+from orchestrator.commands.request_options import takes_request
 
 if TYPE_CHECKING:
-    from orchestrator.request import Request
+    from orchestrator.commands.request import Request
 
 
 @takes_request
@@ -24,7 +24,10 @@ def sweep(
     ] = False,
 ) -> None:
     """Search loss weights, cycles and training settings, then refit and score the winner."""
-    from orchestrator.driver import rehearse_sweep, run_sweep  # Late, so that --help is instant.
+    from orchestrator.commands.driver import (  # Late, so that --help is instant.
+        rehearse_sweep,
+        run_sweep,
+    )
 
     budget_s = None if time_budget is None else options.parse_duration(time_budget)
     request = replace(request, time_budget_s=budget_s, began_at=psutil.Process().create_time())

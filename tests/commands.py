@@ -5,9 +5,9 @@ from contextlib import nullcontext
 from dataclasses import replace
 from unittest.mock import Mock
 
-from orchestrator import campaign, driver
-from orchestrator.request import Request
-from orchestrator.run import Run
+from orchestrator.commands import campaign, driver
+from orchestrator.commands.request import Request
+from orchestrator.record.run import Run
 from tests.support import SMALL
 from tests.without_ray import orchestrate
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from typer.testing import CliRunner
 
+from orchestrator.chains.jobs import Assess
 from orchestrator.cli import app
-from orchestrator.jobs import Assess
-from orchestrator.store import RoundStore
-from orchestrator.worker import perform
+from orchestrator.record.store import RoundStore
+from orchestrator.workers.worker import perform
 from tests.support import ALONE, sets, train_chain
 from trainables.rounds import Trained
 

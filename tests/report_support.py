@@ -6,9 +6,9 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from orchestrator.records import ChainRecord, RoundRecord, State
-from orchestrator.run import Definition, Range, Run
-from orchestrator.summary import summarise
+from orchestrator.record.records import ChainRecord, RoundRecord, State
+from orchestrator.record.run import Definition, Range, Run
+from orchestrator.record.summary import summarise
 from trainables.breakdown import Breakdown, ClassScores, Guess, Timeline
 from trainables.rounds import Assessment, Epoch, Step
 

@@ -13,9 +13,9 @@ from pathlib import Path
 import torch
 from mlflow import MlflowClient
 
-from orchestrator.cycle_rule import next_steps
+from orchestrator.chains.cycle_rule import next_steps
+from orchestrator.record.store import RoundStore, round_key
 from orchestrator.space import load_sweep
-from orchestrator.store import RoundStore, round_key
 from trainables.data.prepared import prepare
 from trainables.datasets.mstcn import MsTcnFolder
 from trainables.datasets.rulstm import Epic55

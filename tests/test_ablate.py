@@ -7,9 +7,10 @@ from statistics import fmean
 
 import pytest
 
-from orchestrator import campaign, chain, driver
 from orchestrator.ablation import roster
 from orchestrator.ablation.tables import Benchmark, Published, Row
+from orchestrator.chains import chain
+from orchestrator.commands import campaign, driver
 from orchestrator.errors import SweepError
 from orchestrator.space import load_sweep
 from tests.commands import Commands

@@ -6,15 +6,15 @@ from uuid import uuid4
 
 import pytest
 
-from orchestrator.actor import Orchestrator
+from orchestrator.chains.actor import Orchestrator
+from orchestrator.chains.jobs import MAX_ATTEMPTS, Failure, Train
+from orchestrator.chains.milestones import Ended, Rung
+from orchestrator.chains.plan import Plan
 from orchestrator.errors import SweepError
-from orchestrator.jobs import MAX_ATTEMPTS, Failure, Train
-from orchestrator.milestones import Ended, Rung
-from orchestrator.plan import Plan
-from orchestrator.records import ChainRecord, State
-from orchestrator.retention import NUM_BEST_TRIALS, needed
-from orchestrator.run import Run
-from orchestrator.worker import perform
+from orchestrator.record.records import ChainRecord, State
+from orchestrator.record.retention import NUM_BEST_TRIALS, needed
+from orchestrator.record.run import Run
+from orchestrator.workers.worker import perform
 from tests.support import ALONE, edit, setup_of
 from tests.without_ray import orchestrate
 from trainables.files import replace_text

@@ -6,7 +6,7 @@ from itertools import groupby
 import numpy as np
 import pytest
 
-from orchestrator.records import ChainRecord, Records
+from orchestrator.record.records import ChainRecord, Records
 from orchestrator.space import load_sweep
 from tests.next_action_support import demo_folder, guesser, oracle, task_of
 from tests.support import CPU, edit, recognition_setup, setup_of, train_chain

@@ -4,13 +4,13 @@ from unittest.mock import Mock
 
 import pytest
 
-from orchestrator import footprint
-from orchestrator.budget import Budget
-from orchestrator.campaign import Campaign
-from orchestrator.estimate import CLOSING_S, Estimate
-from orchestrator.home import Home
-from orchestrator.records import RoundRecord, State
-from orchestrator.request import Request, resolve
+from orchestrator.commands.campaign import Campaign
+from orchestrator.commands.request import Request, resolve
+from orchestrator.record import footprint
+from orchestrator.record.home import Home
+from orchestrator.record.records import RoundRecord, State
+from orchestrator.search.budget import Budget
+from orchestrator.search.estimate import CLOSING_S, Estimate
 from orchestrator.space import load_sweep
 from tests.commands import Commands
 from tests.support import CPU, setup_of, train_chain

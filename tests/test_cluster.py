@@ -12,8 +12,8 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from orchestrator.records import State
-from orchestrator.run import Run, code_version
+from orchestrator.record.records import State
+from orchestrator.record.run import Run, code_version
 from tests.support import (
     ROOT,
     SMALL,

@@ -9,10 +9,10 @@ import pytest
 from typer.testing import CliRunner
 
 from orchestrator.cli import app
-from orchestrator.home import Home
-from orchestrator.options import parse_duration
-from orchestrator.request import Request, resolve
-from orchestrator.run import Run
+from orchestrator.commands.options import parse_duration
+from orchestrator.commands.request import Request, resolve
+from orchestrator.record.home import Home
+from orchestrator.record.run import Run
 from orchestrator.space import load_sweep
 from tests.support import SWEEP, run
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from orchestrator.cycle_rule import BASE, best_cycle, has_plateaued, next_steps
+from orchestrator.chains.cycle_rule import BASE, best_cycle, has_plateaued, next_steps
 from trainables.rounds import Score, Step
 from trainables.settings import AnticipationSettings
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator.cycle_rule import (
+from orchestrator.chains.cycle_rule import (
     BASE,
     has_plateaued,
     kept_cycle,

@@ -8,9 +8,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from orchestrator.records import ranked
-from orchestrator.retention import NUM_BEST_TRIALS
-from orchestrator.run import Run
+from orchestrator.record.records import ranked
+from orchestrator.record.retention import NUM_BEST_TRIALS
+from orchestrator.record.run import Run
 from tests.support import ALONE, SWEEP, mlflow_runs, predictor, run, setup_of, summary_of
 from trainables.tasks import open_task
 from trainables.training.evaluation import evaluate

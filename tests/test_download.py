@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 from filelock import FileLock
 
-from orchestrator.download import download
 from orchestrator.errors import SweepError
+from orchestrator.fetching.download import download
 from orchestrator.prepare import prepare
 from tests.next_action_support import DATASETS, demo_folder
 from tests.support import contents
@@ -189,7 +189,7 @@ def test_a_bad_archive_leaves_nothing(site, get, tmp_path, content, message):
 
 @pytest.mark.parametrize(("name", "below"), [("epic", ""), ("epic100", "/ek100"), ("egtea", "")])
 def test_prepare_downloads_a_dataset_once(site, tmp_path, capsys, monkeypatch, name, below):
-    monkeypatch.setattr("orchestrator.runtime.configure_process", lambda: None)
+    monkeypatch.setattr("orchestrator.workers.runtime.configure_process", lambda: None)
     files = contents(demo_folder(tmp_path, name))
     stores = {path: content for path, content in files.items() if path.endswith(".mdb")}
     site.files = {f"/lists/{DATASETS[name].public_name}/{path}": files[path] for path in files}

@@ -1,6 +1,6 @@
 import pytest
 
-from orchestrator.layout import Node, Resources, plan_layout
+from orchestrator.workers.layout import Node, Resources, plan_layout
 
 LAPTOP, HEAD, GPU_NODE = Node(2, 0), Node(0, 0), Node(32, 4)
 

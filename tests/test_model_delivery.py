@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from mlflow import MlflowClient, MlflowException
 
-from orchestrator import driver
+from orchestrator.commands import driver
 from orchestrator.tracking.mirror import Mirror
 from tests.commands import Commands
 from tests.layouts import flip_byte, layout
@@ -18,7 +18,7 @@ from tests.support import contents
 
 @pytest.fixture
 def commands(tmp_path, monkeypatch):
-    monkeypatch.setattr("orchestrator.model_source.configure_process", lambda: None)
+    monkeypatch.setattr("orchestrator.model.source.configure_process", lambda: None)
     monkeypatch.setattr(sys, "path", list(sys.path))  # Loading a model adds its code.
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "")  # Downloading one sets this.
     yield Commands("dense", layout("dense", tmp_path), monkeypatch, cuts_per_epoch=16)

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import pytest
 
-from orchestrator.home import Home
-from orchestrator.ratings import rate
+from orchestrator.commands.ratings import rate
+from orchestrator.commands.request import Request, resolve
+from orchestrator.record.home import Home
+from orchestrator.record.run import Range, code_version
+from orchestrator.record.store import round_key
 from orchestrator.report.pages import run_page
 from orchestrator.report.search import edges, importance
 from orchestrator.report.snapshot import Snapshot
-from orchestrator.request import Request, resolve
-from orchestrator.run import Range, code_version
 from orchestrator.space import OneOf, load_sweep
-from orchestrator.store import round_key
 from tests.commands import Commands
 from tests.report_support import Forged, text_of
 from tests.support import EXAMPLE, edit, run, summary_of

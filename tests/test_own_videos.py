@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 from safetensors import safe_open
 
-from orchestrator.home import Home
-from orchestrator.own_videos import import_videos
-from orchestrator.ratings import rate
+from orchestrator.commands.own_videos import import_videos
+from orchestrator.commands.ratings import rate
+from orchestrator.record.home import Home
 from orchestrator.space import load_sweep
 from tests.layouts import write_backbone
 from tests.own_videos_support import Kitchen, film_cook, film_kitchen, write_timed_video

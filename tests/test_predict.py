@@ -17,7 +17,7 @@ CYCLE = {"cycles": 1, "annotations": "action,effect", "cycle_epochs": 2, "force_
 
 @pytest.fixture(autouse=True)
 def _same_environment(monkeypatch):
-    monkeypatch.setattr("orchestrator.model_source.configure_process", lambda: None)
+    monkeypatch.setattr("orchestrator.model.source.configure_process", lambda: None)
 
 
 def saved_on(name, parent, **changes):

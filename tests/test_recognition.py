@@ -8,7 +8,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from orchestrator.cycle_rule import kept_cycle
+from orchestrator.chains.cycle_rule import kept_cycle
 from tests.commands import Commands
 from tests.support import ALONE, CPU, predictor, recognition_setup, setup_of, train_chain
 from trainables.datasets.clip_demo import CLASSES, write_clips

@@ -2,15 +2,15 @@ from dataclasses import replace
 
 import pytest
 
-from orchestrator.announcements import describe_result
+from orchestrator.commands.announcements import describe_result
+from orchestrator.commands.request import Request, resolve
 from orchestrator.errors import SweepError
-from orchestrator.home import Home
-from orchestrator.records import ChainRecord, RoundRecord, State
-from orchestrator.refit import clear_outdated, pending_refits
-from orchestrator.request import Request, resolve
-from orchestrator.run import Run, code_version
+from orchestrator.record.home import Home
+from orchestrator.record.records import ChainRecord, RoundRecord, State
+from orchestrator.record.run import Run, code_version
+from orchestrator.record.summary import summarise
+from orchestrator.search.refit import clear_outdated, pending_refits
 from orchestrator.space import load_sweep
-from orchestrator.summary import summarise
 from trainables.inference.card import Card
 from trainables.rounds import Assessment, Epoch, Step
 

@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from orchestrator.records import State
+from orchestrator.record.records import State
 from orchestrator.report.classes import by_frequency, class_results
 from orchestrator.report.comparison import pair
 from orchestrator.report.compute import Clock, Compute, reproducing_command

@@ -8,9 +8,9 @@ import pytest
 from filelock import FileLock
 from typer.testing import CliRunner
 
-from orchestrator import driver
 from orchestrator.cli import app
-from orchestrator.records import State
+from orchestrator.commands import driver
+from orchestrator.record.records import State
 from orchestrator.report import pages
 from orchestrator.report.snapshot import Snapshot
 from orchestrator.space import Uniform, load_sweep

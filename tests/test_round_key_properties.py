@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator import store
-from orchestrator.cycle_rule import BASE
-from orchestrator.store import round_key
+from orchestrator.chains.cycle_rule import BASE
+from orchestrator.record import store
+from orchestrator.record.store import round_key
 from tests.layouts import layout, setup_in
 from tests.properties import seeded
 from tests.support import ALONE, contents, train_chain

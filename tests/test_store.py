@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from orchestrator.store import RoundStore, round_key
+from orchestrator.record.store import RoundStore, round_key
 from tests.support import setup_of
 from trainables.rounds import Link, RoundResult, RoundSpec, Step
 

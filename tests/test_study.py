@@ -4,12 +4,12 @@ import optuna
 import pytest
 from optuna.storages.journal import JournalFileBackend
 
-from orchestrator.home import Home
-from orchestrator.milestones import BaseFinished, Rung
-from orchestrator.records import ChainRecord, RoundRecord, State, winner
-from orchestrator.request import Request, resolve
+from orchestrator.chains.milestones import BaseFinished, Rung
+from orchestrator.commands.request import Request, resolve
+from orchestrator.record.home import Home
+from orchestrator.record.records import ChainRecord, RoundRecord, State, winner
+from orchestrator.search.study import Study, rungs_of
 from orchestrator.space import load_sweep
-from orchestrator.study import Study, rungs_of
 from trainables.datasets import rulstm_demo
 from trainables.errors import InputError
 from trainables.rounds import Step

@@ -15,9 +15,9 @@ from orchestrator.ablation.published import published_figures
 from orchestrator.ablation.sheet import Block, Line, Sheet
 from orchestrator.ablation.tables import Column
 from orchestrator.ablation.verdicts import standing, verdict
-from orchestrator.home import Home
-from orchestrator.intervals import Figure
-from orchestrator.request import Request, resolve
+from orchestrator.commands.request import Request, resolve
+from orchestrator.record.home import Home
+from orchestrator.record.intervals import Figure
 from orchestrator.space import load_sweep
 from trainables.errors import InputError
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from mlflow import MlflowClient
 
-from orchestrator.records import RowName, State
+from orchestrator.record.records import RowName, State
 from orchestrator.tracking import connection, mirror, writer
 from tests.support import wait_until
 from tests.tracking_support import CYCLE, Scripted, curve, round_of

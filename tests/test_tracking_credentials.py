@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 import pytest
 
-from orchestrator.home import Home
+from orchestrator.record.home import Home
 from orchestrator.tracking.credentials import without_credentials
 from orchestrator.tracking.destination import Destination
 from trainables.errors import InputError

@@ -5,11 +5,11 @@ from types import SimpleNamespace
 
 from mlflow import MlflowClient
 
-from orchestrator.cycle_rule import BASE
-from orchestrator.home import Home
-from orchestrator.records import ChainRecord, RoundRecord, State
-from orchestrator.run import Definition, Run, keep_or_replace
-from orchestrator.summary import Summary
+from orchestrator.chains.cycle_rule import BASE
+from orchestrator.record.home import Home
+from orchestrator.record.records import ChainRecord, RoundRecord, State
+from orchestrator.record.run import Definition, Run, keep_or_replace
+from orchestrator.record.summary import Summary
 from orchestrator.tracking.destination import Destination
 from orchestrator.tracking.mirror import Mirror
 from trainables.rounds import Epoch, Step

@@ -3,10 +3,10 @@
 import asyncio
 from itertools import count
 
-from orchestrator.actor import Orchestrator
-from orchestrator.jobs import Failure, Train
-from orchestrator.milestones import Ended
-from orchestrator.worker import perform
+from orchestrator.chains.actor import Orchestrator
+from orchestrator.chains.jobs import Failure, Train
+from orchestrator.chains.milestones import Ended
+from orchestrator.workers.worker import perform
 from tests.support import ALONE
 from trainables.errors import DivergedError
 

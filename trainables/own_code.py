@@ -39,7 +39,7 @@ class OwnCode:
         while waiting:
             if (file := waiting.pop()).stem not in texts:
                 texts[file.stem], tree = _parse(file)
-                beside = (path.with_name(f"{name}.py") for name in _imported(tree))
+                beside = (path.with_name(f"{name}.py") for name in imported_modules(tree))
                 waiting += filter(Path.is_file, beside)
         return cls(path, texts)
 
@@ -150,7 +150,7 @@ def _parse(file: Path) -> tuple[str, ast.Module]:
         raise InputError(f"{file} is not Python text. Save it as UTF-8.") from None
 
 
-def _imported(tree: ast.Module) -> Iterator[str]:
+def imported_modules(tree: ast.Module) -> Iterator[str]:
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)

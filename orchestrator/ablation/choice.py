@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from orchestrator.ablation.tables import Column, Row, SameAs, Table, Values
+from orchestrator.commands.request import Experiment, prepare_for_search, with_annotations
 from orchestrator.console import say
-from orchestrator.home import Home
-from orchestrator.request import Experiment, prepare_for_search, with_annotations
+from orchestrator.record.home import Home
 from orchestrator.space import Sweep
 from trainables.data.prepared import PreparedData
 from trainables.errors import InputError

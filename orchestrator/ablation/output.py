@@ -10,11 +10,11 @@ from orchestrator.ablation.plots import as_png
 from orchestrator.ablation.results import Results
 from orchestrator.ablation.roster import Lineup, Roster
 from orchestrator.ablation.sheet import Block, Sheet
+from orchestrator.commands.request import Experiment
 from orchestrator.console import console, say
 from orchestrator.errors import SweepError
-from orchestrator.request import Experiment
-from orchestrator.run import Run, keep_or_replace
-from orchestrator.summary import Summary
+from orchestrator.record.run import Run, keep_or_replace
+from orchestrator.record.summary import Summary
 from orchestrator.tracking.mirror import Mirror
 from orchestrator.tracking.tables import table_entries
 

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure as Canvas
 
 from orchestrator.ablation.sheet import Line, Sheet
 from orchestrator.ablation.tables import Column, Place
-from orchestrator.intervals import LEVEL
+from orchestrator.record.intervals import LEVEL
 
 _STYLES: dict[str, dict[str, Any]] = {
     "ours": {"linestyle": "-", "linewidth": 1.8, "marker": "o", "zorder": 3},

@@ -3,9 +3,9 @@
 from orchestrator.ablation.choice import unmet
 from orchestrator.ablation.sheet import Block, Line
 from orchestrator.ablation.tables import Published, Table
-from orchestrator.intervals import Figure
-from orchestrator.request import Experiment
-from orchestrator.summary import Summary
+from orchestrator.commands.request import Experiment
+from orchestrator.record.intervals import Figure
+from orchestrator.record.summary import Summary
 
 
 def published_figures(

@@ -8,10 +8,10 @@ from orchestrator.ablation.roster import Finished, Lineup
 from orchestrator.ablation.sheet import Block, Line, Sheet
 from orchestrator.ablation.tables import Column, Row
 from orchestrator.ablation.verdicts import standing, verdict
-from orchestrator.intervals import LEVEL, Figure
-from orchestrator.records import ChainRecord
-from orchestrator.request import Experiment
-from orchestrator.summary import Summary, mean_assessment
+from orchestrator.commands.request import Experiment
+from orchestrator.record.intervals import LEVEL, Figure
+from orchestrator.record.records import ChainRecord
+from orchestrator.record.summary import Summary, mean_assessment
 from trainables.rounds import Assessment, Metrics
 
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 from orchestrator.ablation.choice import Cell, Choice, settings_of
 from orchestrator.ablation.tables import Column, Row
-from orchestrator.cycle_rule import BASE
-from orchestrator.plan import Plan
-from orchestrator.records import ChainRecord, RoundRecord, RowName, State
-from orchestrator.request import Experiment
-from orchestrator.run import Run, code_version
-from orchestrator.summary import SplitSummary, Summary
+from orchestrator.chains.cycle_rule import BASE
+from orchestrator.chains.plan import Plan
+from orchestrator.commands.request import Experiment
+from orchestrator.record.records import ChainRecord, RoundRecord, RowName, State
+from orchestrator.record.run import Run, code_version
+from orchestrator.record.summary import SplitSummary, Summary
 from trainables.files import digest
 from trainables.rounds import Setup
 

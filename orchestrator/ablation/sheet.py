@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from orchestrator.ablation.tables import Column, Table
-from orchestrator.intervals import Figure
+from orchestrator.record.intervals import Figure
 
 
 @dataclass(frozen=True)

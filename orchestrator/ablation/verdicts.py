@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from orchestrator.ablation.sheet import Line
 from orchestrator.ablation.tables import Column
-from orchestrator.intervals import Finding
+from orchestrator.record.intervals import Finding
 
 _FINDINGS = {
     Finding.HIGHER: "helps here",

@@ -1,6 +1,6 @@
 """`python -m orchestrator.report RUN [RUN...]`"""
 
-from orchestrator import options
+from orchestrator.commands import options
 from orchestrator.report.command import report
 
 app = options.new_app()

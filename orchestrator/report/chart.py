@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from orchestrator.records import DEFAULT_TRIAL
+from orchestrator.record.records import DEFAULT_TRIAL
 from orchestrator.report.result import Result, Scores
 from orchestrator.report.wording import words
 

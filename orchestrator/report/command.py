@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from orchestrator import options
+from orchestrator.commands import options
 from trainables.errors import InputError, unknown
 from trainables.files import digest
 
@@ -26,13 +26,13 @@ def report(
     """Write a run's report, finished or not. Several runs are compared with the first."""
     with options.exit_status():
         from orchestrator.console import say  # Loaded late, so that --help is instant.
+        from orchestrator.record.run import Run
         from orchestrator.report.pages import comparison_page, run_page
         from orchestrator.report.snapshot import Snapshot
-        from orchestrator.run import Run
 
         if out and out.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"--out {out} is not a page's name. Give one that ends in .html.")
-        folders = [_find(text, home) for text in runs]
+        folders = [find_run(text, home) for text in runs]
         if len(set(folders)) < len(folders):
             raise InputError("One run is named twice. Give each run once.")
         first, *others = snapshots = [Snapshot.of(Run(folder)) for folder in folders]
@@ -41,8 +41,8 @@ def report(
         say("Report", str(_write(path, page)))
 
 
-def _find(text: str, home: Path | None) -> Path:
-    from orchestrator.home import Home, expanded
+def find_run(text: str, home: Path | None) -> Path:
+    from orchestrator.record.home import Home, expanded
 
     if os.sep in text or text in (os.curdir, os.pardir):
         return expanded(Path(text)).resolve()
@@ -54,7 +54,7 @@ def _find(text: str, home: Path | None) -> Path:
 
 
 def _comparison_file(folders: list[Path], home: Path | None) -> Path:
-    from orchestrator.home import Home
+    from orchestrator.record.home import Home
 
     name = "-vs-".join(folder.name for folder in folders)
     name = name if len(os.fsencode(name)) <= MAX_NAME_BYTES else digest(name)
@@ -62,8 +62,8 @@ def _comparison_file(folders: list[Path], home: Path | None) -> Path:
 
 
 def _write(path: Path, page: bytes) -> Path:
-    from orchestrator.home import lasting_path
-    from orchestrator.run import keep_or_replace
+    from orchestrator.record.home import lasting_path
+    from orchestrator.record.run import keep_or_replace
 
     path = lasting_path(path)
     try:

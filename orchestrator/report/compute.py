@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from statistics import fmean, median
 from typing import Self
 
-from orchestrator.records import ChainRecord, RoundRecord, State
+from orchestrator.record.records import ChainRecord, RoundRecord, State
 from orchestrator.report.snapshot import Snapshot
 
 _AMOUNTS = ("--trials", "--seeds", "--time-budget")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean, median_low
 from typing import Self
 
-from orchestrator.records import ChainRecord, State
+from orchestrator.record.records import ChainRecord, State
 from orchestrator.report.compute import seconds_of
 from orchestrator.report.snapshot import Snapshot
 

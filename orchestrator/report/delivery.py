@@ -1,8 +1,8 @@
 """The report that a sweep leaves."""
 
 from orchestrator.console import say
+from orchestrator.record.run import Run
 from orchestrator.report.snapshot import Snapshot
-from orchestrator.run import Run
 from trainables.files import replace_bytes
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from orchestrator.intervals import LEVEL
-from orchestrator.records import ChainRecord, State
+from orchestrator.record.intervals import LEVEL
+from orchestrator.record.records import ChainRecord, State
 from orchestrator.report import classes, search, search_plots, training_plots, wording
 from orchestrator.report.chart import Chart
 from orchestrator.report.comparison import differences, labelled, pair

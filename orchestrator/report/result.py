@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Self
 
-from orchestrator.intervals import Figure
-from orchestrator.records import ChainRecord, Records
-from orchestrator.summary import RefitScores, Summary
+from orchestrator.record.intervals import Figure
+from orchestrator.record.records import ChainRecord, Records
+from orchestrator.record.summary import RefitScores, Summary
 from trainables.breakdown import Breakdown
 
 

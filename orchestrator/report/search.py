@@ -14,9 +14,9 @@ from optuna.distributions import (
     IntDistribution,
 )
 
-from orchestrator.records import DEFAULT_TRIAL, ChainRecord, State
+from orchestrator.record.records import DEFAULT_TRIAL, ChainRecord, State
+from orchestrator.record.run import Range
 from orchestrator.report.snapshot import Snapshot
-from orchestrator.run import Range
 
 EDGE = 0.05
 BETTER_SHARE = 0.5  # In a sweep of a few dozen trials, a smaller share often misses a real effect.

@@ -9,13 +9,13 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure as Canvas
 
-from orchestrator.records import DEFAULT_TRIAL, ChainRecord, State
+from orchestrator.record.records import DEFAULT_TRIAL, ChainRecord, State
+from orchestrator.record.run import Range
 from orchestrator.report.canvas import GREY, INK, colour, dots, legend_above, plot
 from orchestrator.report.compute import Clock, last_active
 from orchestrator.report.search import EDGE, position, standings
 from orchestrator.report.snapshot import Snapshot
 from orchestrator.report.wording import number, symbol, time_unit
-from orchestrator.run import Range
 
 TOP_SHARE = 0.25
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-from orchestrator.records import DEFAULT_TRIAL, ChainRecord, State, chain_name, winner
+from orchestrator.record.records import DEFAULT_TRIAL, ChainRecord, State, chain_name, winner
+from orchestrator.record.retention import stored_summary
+from orchestrator.record.run import Definition, Run
 from orchestrator.report.result import Result
-from orchestrator.retention import stored_summary
-from orchestrator.run import Definition, Run
 from trainables.errors import InputError
 from trainables.files import digest
 

@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import MaxNLocator
 
-from orchestrator.records import ChainRecord
+from orchestrator.record.records import ChainRecord
 from orchestrator.report.canvas import GREY, INK, MAX_CURVES, colour, dots, legend_above, plot
 from orchestrator.report.cycles import Cycles, gains
 from orchestrator.report.snapshot import Snapshot

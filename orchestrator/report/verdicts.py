@@ -4,8 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Literal
 
-from orchestrator.intervals import LEVEL, Finding
-from orchestrator.records import DEFAULT_TRIAL, State
+from orchestrator.record.intervals import LEVEL, Finding
+from orchestrator.record.records import DEFAULT_TRIAL, State
 from orchestrator.report.result import Result, Scores
 from orchestrator.report.search import EDGE, edges
 from orchestrator.report.snapshot import Snapshot

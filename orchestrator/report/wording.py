@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from orchestrator.intervals import Figure
+from orchestrator.record.intervals import Figure
 
 _METRICS = {
     "moc": "mean over classes (MoC)",

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from orchestrator.records import ChainRecord, Record, State
-from orchestrator.run import Run
-from orchestrator.summary import Summary
+from orchestrator.record.records import ChainRecord, Record, State
+from orchestrator.record.run import Run
+from orchestrator.record.summary import Summary
 from orchestrator.tracking.destination import Destination
 from orchestrator.tracking.entries import (
     ROWS,

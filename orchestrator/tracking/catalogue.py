@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote
 from mlflow import MlflowClient, MlflowException
 from mlflow.entities import Run, RunTag, ViewType
 
-from orchestrator.records import Record, State
+from orchestrator.record.records import Record, State
 from orchestrator.tracking.entries import RunPath
 
 STAMP = "cyclesweep.stamp"

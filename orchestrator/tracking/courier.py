@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from orchestrator.run import Definition
+from orchestrator.record.run import Definition
 from orchestrator.tracking.backlog import Backlog
 from orchestrator.tracking.destination import Destination
 from orchestrator.tracking.entries import RunPath

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import quote, unquote, urlencode
 
-from orchestrator.home import Home, lasting_path
+from orchestrator.record.home import Home, lasting_path
 from orchestrator.tracking.credentials import without_credentials
 from trainables.errors import InputError
 

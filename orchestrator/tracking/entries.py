@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from orchestrator.cycle_rule import BASE
-from orchestrator.records import ChainRecord, Record, RoundRecord, State
-from orchestrator.run import Definition
-from orchestrator.summary import Summary
+from orchestrator.chains.cycle_rule import BASE
+from orchestrator.record.records import ChainRecord, Record, RoundRecord, State
+from orchestrator.record.run import Definition
+from orchestrator.record.summary import Summary
 from trainables.data.prepared import Description
 from trainables.files import digest, digest_files
 from trainables.settings import as_text

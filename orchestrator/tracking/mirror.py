@@ -5,10 +5,10 @@ import sys
 import threading
 import time
 
+from orchestrator.commands.request import Experiment
 from orchestrator.console import say
-from orchestrator.records import State
-from orchestrator.request import Experiment
-from orchestrator.run import Definition, Run
+from orchestrator.record.records import State
+from orchestrator.record.run import Definition, Run
 from orchestrator.tracking.backlog import Backlog
 from orchestrator.tracking.courier import Courier
 from orchestrator.tracking.destination import Destination, configure_mlflow

@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ValidationError
 
-from orchestrator.run import Run
+from orchestrator.record.run import Run
 from trainables.files import digest, replace_text, stamps
 
 

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from orchestrator.ablation.sheet import Line, Sheet
-from orchestrator.records import Record, State
+from orchestrator.record.records import Record, State
 from orchestrator.tracking.entries import Entry
 from trainables.files import digest_files
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mlflow.entities import Metric, Param, RunTag
 
-from orchestrator.run import Definition
+from orchestrator.record.run import Definition
 from orchestrator.tracking.catalogue import STAMP, UNFINISHED, Catalogue, in_ms
 from orchestrator.tracking.connection import open_client, open_experiment
 from orchestrator.tracking.contents import MAX_NAME_LENGTH, Contents

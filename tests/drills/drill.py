@@ -11,13 +11,13 @@ from itertools import count
 import psutil
 import pytest
 
-from orchestrator.home import Home
-from orchestrator.records import State
-from orchestrator.refit import pending_refits
-from orchestrator.request import Request, resolve
-from orchestrator.run import Run
+from orchestrator.commands.request import Request, resolve
+from orchestrator.record.home import Home
+from orchestrator.record.records import State
+from orchestrator.record.run import Run
+from orchestrator.search.refit import pending_refits
+from orchestrator.search.study import Study
 from orchestrator.space import load_sweep
-from orchestrator.study import Study
 from tests.drills import troubled
 from tests.support import ROOT, mlflow_runs, summary_of, wait_until
 from tests.without_ray import orchestrate

@@ -17,7 +17,7 @@ from mlflow.store.db.utils import _get_alembic_config
 from mlflow.store.tracking.dbmodels.initial_models import Base
 from sqlalchemy import Engine, create_engine, event
 
-from orchestrator.records import State
+from orchestrator.record.records import State
 from orchestrator.tracking import mirror
 from tests.tracking_support import Scripted, round_of
 

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from orchestrator.records import State
+from orchestrator.record.records import State
 from tests.drills.drill import Drill, outcome
 from tests.drills.troubled import STEPS_PER_EPOCH
 from tests.support import mlflow_runs

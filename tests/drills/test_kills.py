@@ -7,7 +7,7 @@ from subprocess import TimeoutExpired
 
 import psutil
 
-from orchestrator.records import State
+from orchestrator.record.records import State
 from tests.drills.drill import PROCESSES, Drill, kill, outcome
 from tests.drills.troubled import STEPS_PER_EPOCH
 from tests.support import Head, mlflow_runs, run, wait_until

@@ -3,7 +3,7 @@
 import re
 from itertools import product
 
-from orchestrator.layout import MAX_CPUS_PER_GPU_WORKER
+from orchestrator.workers.layout import MAX_CPUS_PER_GPU_WORKER
 from tests.drills.kubernetes_manifests import named, objects, pod_templates
 from tests.support import ROOT
 

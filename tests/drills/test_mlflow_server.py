@@ -8,9 +8,9 @@ from itertools import count
 import pytest
 from mlflow import MlflowClient
 
-from orchestrator import driver
-from orchestrator.home import Home
-from orchestrator.records import State
+from orchestrator.commands import driver
+from orchestrator.record.home import Home
+from orchestrator.record.records import State
 from orchestrator.tracking import mirror
 from orchestrator.tracking.destination import Destination
 from tests.commands import Commands

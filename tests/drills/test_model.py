@@ -16,7 +16,7 @@ import pytest
 import requests
 from mlflow import MlflowClient
 
-from orchestrator import driver
+from orchestrator.commands import driver
 from orchestrator.tracking.mirror import Mirror
 from tests.commands import Commands
 from tests.layouts import layout, setup_in, write_backbone

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from orchestrator.records import State
+from orchestrator.record.records import State
 from tests.drills.drill import Drill
 from tests.drills.nodes import Cluster
 from tests.drills.troubled import STEPS_PER_EPOCH

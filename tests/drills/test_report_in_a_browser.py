@@ -5,7 +5,7 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
-from orchestrator.records import State
+from orchestrator.record.records import State
 from orchestrator.report.pages import comparison_page, run_page
 from orchestrator.report.snapshot import Snapshot
 from tests.report_support import HOSTILE, RANGES, Forged, breakdown, searched

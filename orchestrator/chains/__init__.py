@@ -1,0 +1,1 @@
+"""The orchestrator actor, which turns plans into rounds by the cycle rule."""

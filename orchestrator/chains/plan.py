@@ -1,0 +1,42 @@
+"""What a chain is to train: a trial, a refit, or a row of a table."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from orchestrator.record.records import ChainRecord, RowName, chain_name
+from trainables.rounds import Setup, Step
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A trial waits at its `rungs`. A refit stops each round where the trial's was best.
+
+    A table's `row` varies the trial. A plan with `members` fuses their base models: seed 0 fits
+    the `weights`, and refits are given them.
+    """
+
+    setup: Setup
+    split: int
+    trial: int
+    rungs: tuple[int, ...] = ()
+    stop_epochs: Mapping[Step, int] = field(default_factory=dict)
+    predictions: Path | None = None
+    model: Path | None = None
+    row: RowName | None = None
+    members: tuple["Plan", ...] = ()
+    weights: tuple[float, ...] = ()
+
+    @property
+    def is_trial(self) -> bool:
+        return not self.setup.refit and not self.row
+
+    def replaying(self, chooser: ChainRecord) -> "Plan":
+        """This refit, with the cycles and epochs that `chooser` kept."""
+        settings = self.setup.settings.updated({"cycles": chooser.best_cycle})
+        kept = {r.step: r.kept_epoch for r in chooser.kept_rounds if r.kept_epoch is not None}
+        return replace(self, setup=replace(self.setup, settings=settings), stop_epochs=kept)
+
+    @property
+    def name(self) -> str:
+        return chain_name(self.split, self.trial, self.setup.seed, self.row)

@@ -1,0 +1,1 @@
+"""What the commands do, from the options to the last printed line."""

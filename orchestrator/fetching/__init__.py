@@ -1,0 +1,1 @@
+"""`prepare --download`: fetching public files and unpacking them."""

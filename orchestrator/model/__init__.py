@@ -1,0 +1,1 @@
+"""The winner as a model: saving it, finding it, predicting with it and serving it."""
