@@ -17,8 +17,8 @@ from orchestrator.chains.cycle_rule import BASE, next_steps
 from orchestrator.commands.request import with_annotations
 from orchestrator.record.store import RoundStore, round_key
 from trainables.data.prepared import prepare
-from trainables.datasets.clip_demo import write_clips
-from trainables.datasets.clips import AnyClips
+from trainables.datasets.clips.demo import write_clips
+from trainables.datasets.clips.own_clips import AnyClips
 from trainables.rounds import Link, RoundSpec, Setup, Step
 from trainables.settings import ClipSettings
 from trainables.training.team import Team

@@ -8,7 +8,7 @@ from pathlib import Path
 import typer
 
 from orchestrator.commands.request import SYNTHETIC_MARK
-from trainables.datasets.clip_demo import write_clips
+from trainables.datasets.clips.demo import write_clips
 
 
 def main(out: Path, per_class: int = 30, height: int = 240) -> None:

@@ -12,9 +12,9 @@ from typing import Annotated, Literal
 import typer
 
 from orchestrator.commands.request import SYNTHETIC_MARK
-from trainables.datasets.rulstm import Epic55, Epic100
-from trainables.datasets.rulstm_demo import simulate_store
-from trainables.datasets.rulstm_folder import ACTIONS_FILE
+from trainables.datasets.rulstm.demo import simulate_store
+from trainables.datasets.rulstm.folder import ACTIONS_FILE
+from trainables.datasets.rulstm.published import Epic55, Epic100
 from trainables.settings import NextActionSettings
 
 

@@ -3,7 +3,7 @@
 from torch import nn
 
 from orchestrator.space import LogUniform, OneOf, Sweep, WholeNumbers
-from trainables.datasets.timed_folder import TimedFolder
+from trainables.datasets.timed.folder import TimedFolder
 from trainables.models.base import Model
 from trainables.models.losses import cross_entropy
 from trainables.settings import NextActionSettings

@@ -5,7 +5,7 @@ from dataclasses import replace
 from search_spaces import dense
 from search_spaces._dense_tables import BREAKFAST_TABLES
 from trainables.datasets.addresses import BREAKFAST_ARCHIVE
-from trainables.datasets.mstcn import MsTcnFolder
+from trainables.datasets.mstcn.folder import MsTcnFolder
 
 SWEEP = replace(
     dense.SWEEP,

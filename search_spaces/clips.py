@@ -3,7 +3,7 @@
 from orchestrator.space import Sweep
 from search_spaces._cycle_reasoning import PAPER_ON_VIDEO, VIDEO_DEMO, VIDEO_RANGES
 from search_spaces._cycle_reasoning_tables import TABLES
-from trainables.datasets.clips import AnyClips
+from trainables.datasets.clips.own_clips import AnyClips
 from trainables.settings import ClipSettings
 
 SWEEP = Sweep(

@@ -3,7 +3,7 @@
 from orchestrator.space import LogUniform, Sweep, Uniform
 from search_spaces._a_act import LOSS_WEIGHTS_AND_CYCLES, PAPER
 from search_spaces._dense_tables import DENSE_TABLES
-from trainables.datasets.mstcn import MsTcnFolder
+from trainables.datasets.mstcn.folder import MsTcnFolder
 from trainables.settings import DenseSettings
 
 SWEEP = Sweep(

@@ -4,6 +4,6 @@ from dataclasses import replace
 
 from search_spaces import epic
 from search_spaces._next_action_tables import EGTEA_TABLES
-from trainables.datasets.rulstm import Egtea
+from trainables.datasets.rulstm.published import Egtea
 
 SWEEP = replace(epic.SWEEP, dataset=Egtea(), tables=EGTEA_TABLES)

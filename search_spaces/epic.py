@@ -3,7 +3,7 @@
 from orchestrator.space import LogUniform, Sweep, Uniform
 from search_spaces._a_act import LOSS_WEIGHTS_AND_CYCLES, PAPER
 from search_spaces._next_action_tables import EPIC55_TABLES
-from trainables.datasets.rulstm import Epic55
+from trainables.datasets.rulstm.published import Epic55
 from trainables.settings import NextActionSettings
 
 SWEEP = Sweep(

@@ -5,7 +5,7 @@ from dataclasses import replace
 from orchestrator.space import Uniform
 from search_spaces import epic
 from search_spaces._next_action_tables import EPIC100_TABLES
-from trainables.datasets.rulstm import Epic100
+from trainables.datasets.rulstm.published import Epic100
 
 SWEEP = replace(
     epic.SWEEP,

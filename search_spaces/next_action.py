@@ -3,7 +3,7 @@
 from orchestrator.space import LogUniform, Sweep, Uniform
 from search_spaces._a_act import LOSS_WEIGHTS_AND_CYCLES, PAPER
 from search_spaces._next_action_tables import PLAIN_LABEL_TABLES
-from trainables.datasets.timed_folder import TimedFolder
+from trainables.datasets.timed.folder import TimedFolder
 from trainables.settings import NextActionSettings
 
 SWEEP = Sweep(

@@ -6,7 +6,7 @@ from orchestrator.space import Uniform
 from search_spaces import dense
 from search_spaces._dense_tables import SALADS_TABLES
 from trainables.datasets.addresses import SALADS_ARCHIVE
-from trainables.datasets.mstcn import MsTcnFolder
+from trainables.datasets.mstcn.folder import MsTcnFolder
 
 SWEEP = replace(
     dense.SWEEP,

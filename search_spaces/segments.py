@@ -3,7 +3,7 @@
 from orchestrator.space import LogUniform, Sweep, Uniform
 from search_spaces._cycle_reasoning import CYCLES, PAPER
 from search_spaces._cycle_reasoning_tables import TABLES
-from trainables.datasets.segments import MsTcnSegments
+from trainables.datasets.mstcn.segments import MsTcnSegments
 from trainables.settings import RecognitionSettings
 
 SWEEP = Sweep(

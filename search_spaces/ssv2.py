@@ -3,7 +3,7 @@
 from orchestrator.space import Sweep
 from search_spaces._cycle_reasoning import PAPER_ON_VIDEO, VIDEO_DEMO, VIDEO_RANGES
 from search_spaces._cycle_reasoning_tables import SSV2_TABLES
-from trainables.datasets.ssv2 import Ssv2
+from trainables.datasets.clips.ssv2 import Ssv2
 from trainables.settings import ClipSettings
 
 SWEEP = Sweep(

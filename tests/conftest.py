@@ -6,8 +6,10 @@ import pytest
 import torch
 
 from tests.support import Head
-from trainables.datasets import clip_demo, mstcn_demo, rulstm_demo
 from trainables.datasets.backbones import find_backbone
+from trainables.datasets.clips import demo as clip_demo
+from trainables.datasets.mstcn import demo as mstcn_demo
+from trainables.datasets.rulstm import demo as rulstm_demo
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 for name in ("RAY_ADDRESS", "MLFLOW_TRACKING_URI", "CYCLESWEEP_HOME"):

@@ -12,8 +12,9 @@ import torch
 from orchestrator.space import load_sweep
 from tests.next_action_support import DATASETS, demo_folder
 from trainables.data.prepared import prepare
-from trainables.datasets import clip_demo, timed_demo
 from trainables.datasets.annotations import EK55_VERBS
+from trainables.datasets.clips import demo as clip_demo
+from trainables.datasets.timed import demo as timed_demo
 from trainables.rounds import Setup
 
 RULSTM = list(DATASETS)

@@ -4,8 +4,8 @@ import numpy as np
 import torch
 
 from trainables.data.prepared import prepare
-from trainables.datasets import rulstm_demo
-from trainables.datasets.rulstm import Egtea, Epic55, Epic100
+from trainables.datasets.rulstm import demo as rulstm_demo
+from trainables.datasets.rulstm.published import Egtea, Epic55, Epic100
 from trainables.rounds import Setup
 from trainables.settings import NextActionSettings
 from trainables.tasks import open_task

@@ -17,8 +17,8 @@ from orchestrator.chains.cycle_rule import next_steps
 from orchestrator.record.store import RoundStore, round_key
 from orchestrator.space import load_sweep
 from trainables.data.prepared import prepare
-from trainables.datasets.mstcn import MsTcnFolder
-from trainables.datasets.rulstm import Epic55
+from trainables.datasets.mstcn.folder import MsTcnFolder
+from trainables.datasets.rulstm.published import Epic55
 from trainables.rounds import RoundSpec, Setup
 from trainables.settings import DenseSettings, NextActionSettings
 from trainables.training.predictor import Predictor

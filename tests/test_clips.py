@@ -11,8 +11,8 @@ from orchestrator.space import load_sweep
 from tests.layouts import write_backbone
 from tests.support import CPU, recognition_setup, train_chain
 from trainables.data.prepared import prepare
-from trainables.datasets.clip_demo import CLASSES, write_video
-from trainables.datasets.clips import AnyClips
+from trainables.datasets.clips.demo import CLASSES, write_video
+from trainables.datasets.clips.own_clips import AnyClips
 from trainables.errors import InputError
 from trainables.tasks import open_task
 from trainables.training.assessment import assess

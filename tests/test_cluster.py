@@ -27,10 +27,10 @@ from tests.support import (
     train_chain,
     wait_until,
 )
-from trainables.datasets import rulstm_demo
 from trainables.datasets.backbones import FILES, find_backbone
-from trainables.datasets.clip_demo import CLASSES
-from trainables.datasets.mstcn_files import read_classes, read_labels
+from trainables.datasets.clips.demo import CLASSES
+from trainables.datasets.mstcn.files import read_classes, read_labels
+from trainables.datasets.rulstm import demo as rulstm_demo
 from trainables.scores import moc
 
 

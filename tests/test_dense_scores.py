@@ -7,7 +7,7 @@ import torch
 
 from tests.support import edit, setup_of
 from trainables.data.prepared import prepare
-from trainables.datasets.mstcn import MsTcnFolder
+from trainables.datasets.mstcn.folder import MsTcnFolder
 from trainables.rounds import Setup
 from trainables.scores import moc
 from trainables.settings import DenseSettings

@@ -19,7 +19,7 @@ from tests.next_action_support import DATASETS, demo_folder
 from tests.support import contents
 from trainables.data.downloads import Archive, File
 from trainables.datasets import addresses
-from trainables.datasets.ssv2 import Ssv2
+from trainables.datasets.clips.ssv2 import Ssv2
 from trainables.errors import InputError
 from trainables.files import digest
 from trainables.settings import ClipSettings, NextActionSettings

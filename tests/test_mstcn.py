@@ -6,8 +6,8 @@ import pytest
 from tests.support import edit, setup_of, train_chain
 from trainables.data import arrow
 from trainables.datasets.annotations import EK55_VERBS, SALADS_ACTIONS, Table
-from trainables.datasets.mstcn_features import read_features
-from trainables.datasets.mstcn_files import read_classes
+from trainables.datasets.mstcn.features import read_features
+from trainables.datasets.mstcn.files import read_classes
 from trainables.errors import InputError
 
 FEATURES, LABELS = "features/rgb-07-1.npy", "groundTruth/rgb-07-1.txt"

@@ -5,9 +5,9 @@ import numpy as np
 import torch
 
 from tests.support import predictor, setup_of, train_chain
-from trainables.datasets.rulstm_files import read_actions, read_segments
-from trainables.datasets.rulstm_sampling import past_frames
-from trainables.datasets.rulstm_store import frame_key
+from trainables.datasets.rulstm.files import read_actions, read_segments
+from trainables.datasets.rulstm.sampling import past_frames
+from trainables.datasets.rulstm.store import frame_key
 from trainables.tasks import open_task
 from trainables.tasks.next_action import rows_of, views_at
 

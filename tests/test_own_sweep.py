@@ -18,7 +18,7 @@ from tests.commands import Commands
 from tests.report_support import Forged, text_of
 from tests.support import EXAMPLE, edit, run, summary_of
 from tests.test_command_line import refusal
-from trainables.datasets import timed_demo
+from trainables.datasets.timed import demo as timed_demo
 from trainables.errors import InputError
 from trainables.own_code import OwnCode
 from trainables.rounds import RoundSpec, Step

@@ -20,7 +20,7 @@ from tests.support import ROOT, contents, edit, train_chain
 from trainables.data import sealed
 from trainables.data.arrow import MappedArray, read_table, write_array, write_table
 from trainables.data.workshop import Part, Workshop
-from trainables.datasets.mstcn import MsTcnFolder
+from trainables.datasets.mstcn.folder import MsTcnFolder
 from trainables.errors import InputError
 from trainables.rounds import NETWORK_FILE
 from trainables.video.backbone import frozen_resnet

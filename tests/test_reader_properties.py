@@ -16,9 +16,9 @@ from tests.properties import seeded
 from trainables.data import arrow
 from trainables.data.text import Row, read_columns, tidy
 from trainables.data.workshop import Workshop
-from trainables.datasets import mstcn_features
-from trainables.datasets.mstcn_files import read_classes, read_labels
-from trainables.datasets.timed_labels import csv_text, read_sheet, sheet_text
+from trainables.datasets.mstcn import features as mstcn_features
+from trainables.datasets.mstcn.files import read_classes, read_labels
+from trainables.datasets.timed.labels import csv_text, read_sheet, sheet_text
 from trainables.datasets.times import read_time
 from trainables.errors import InputError
 from trainables.files import stamps

@@ -11,8 +11,8 @@ from safetensors.torch import load_file
 from orchestrator.chains.cycle_rule import kept_cycle
 from tests.commands import Commands
 from tests.support import ALONE, CPU, predictor, recognition_setup, setup_of, train_chain
-from trainables.datasets.clip_demo import CLASSES, write_clips
-from trainables.datasets.segments import MsTcnSegments
+from trainables.datasets.clips.demo import CLASSES, write_clips
+from trainables.datasets.mstcn.segments import MsTcnSegments
 from trainables.errors import InputError
 from trainables.models import RECOGNISERS
 from trainables.rounds import HEAD_FILE, NETWORK_FILE, RoundSpec, Step

@@ -6,9 +6,9 @@ import pytest
 
 from tests.next_action_support import append
 from tests.support import contents, edit, setup_of
-from trainables.datasets.rulstm_files import Segment, read_actions, read_segments
-from trainables.datasets.rulstm_sampling import action_frames, observed_actions, past_frames
-from trainables.datasets.rulstm_store import frame_key
+from trainables.datasets.rulstm.files import Segment, read_actions, read_segments
+from trainables.datasets.rulstm.sampling import action_frames, observed_actions, past_frames
+from trainables.datasets.rulstm.store import frame_key
 from trainables.errors import InputError
 from trainables.scores.next_action import MAIN_HORIZON
 from trainables.tasks import open_task

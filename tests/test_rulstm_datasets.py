@@ -9,10 +9,10 @@ import torch
 from orchestrator.space import load_sweep
 from tests.next_action_support import DATASETS, append, demo_folder, oracle, task_of
 from trainables.datasets.annotations import Table
-from trainables.datasets.rulstm_demo import simulate_store
-from trainables.datasets.rulstm_files import Segment, vocabulary_of
-from trainables.datasets.rulstm_sampling import observed_actions, past_frames
-from trainables.datasets.rulstm_store import egtea_store
+from trainables.datasets.rulstm.demo import simulate_store
+from trainables.datasets.rulstm.files import Segment, vocabulary_of
+from trainables.datasets.rulstm.sampling import observed_actions, past_frames
+from trainables.datasets.rulstm.store import egtea_store
 from trainables.errors import InputError
 from trainables.scores.next_action import Truth, leaderboard, tally
 from trainables.tasks.next_action import NextAction, rows_of

@@ -7,9 +7,9 @@ import pytest
 
 from tests.support import recognition_setup
 from trainables.datasets.annotations import SSV2_ACTIONS, Table, annotations_of
-from trainables.datasets.clip_demo import CLASSES
-from trainables.datasets.mirroring import in_mirror
-from trainables.datasets.ssv2 import Ssv2, list_path, read_classes, read_list
+from trainables.datasets.clips.demo import CLASSES
+from trainables.datasets.clips.mirroring import in_mirror
+from trainables.datasets.clips.ssv2 import Ssv2, list_path, read_classes, read_list
 from trainables.errors import InputError
 from trainables.tasks import open_task
 

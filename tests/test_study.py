@@ -10,7 +10,7 @@ from orchestrator.record.home import Home
 from orchestrator.record.records import ChainRecord, RoundRecord, State, winner
 from orchestrator.search.study import Study, rungs_of
 from orchestrator.space import load_sweep
-from trainables.datasets import rulstm_demo
+from trainables.datasets.rulstm import demo as rulstm_demo
 from trainables.errors import InputError
 from trainables.rounds import Step
 

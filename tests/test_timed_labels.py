@@ -8,8 +8,8 @@ from orchestrator.space import load_sweep
 from tests.next_action_support import guesser, oracle
 from tests.support import edit, predictor, train_chain
 from trainables.data.prepared import prepare
-from trainables.datasets import timed_demo
-from trainables.datasets.timed_labels import read_sheet
+from trainables.datasets.timed import demo as timed_demo
+from trainables.datasets.timed.labels import read_sheet
 from trainables.errors import InputError
 from trainables.rounds import Setup
 from trainables.tasks import open_task

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from trainables.datasets.clip_demo import write_video
+from trainables.datasets.clips.demo import write_video
 from trainables.errors import InputError
 from trainables.settings import ClipSettings
 from trainables.video import decoding

@@ -21,7 +21,7 @@ from orchestrator.space import load_sweep
 from tests.drills import troubled
 from tests.support import ROOT, mlflow_runs, summary_of, wait_until
 from tests.without_ray import orchestrate
-from trainables.datasets import mstcn_demo
+from trainables.datasets.mstcn import demo as mstcn_demo
 
 STATUS = {State.COMPLETE: "FINISHED", State.PRUNED: "KILLED", State.FAILED: "FAILED"}
 PROCESSES = {

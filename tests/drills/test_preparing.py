@@ -12,7 +12,7 @@ import pytest
 
 from tests.layouts import layout, setup_in
 from tests.support import ROOT, contents, run, wait_until
-from trainables.datasets import rulstm_demo
+from trainables.datasets.rulstm import demo as rulstm_demo
 
 PREPARE = """
 import sys

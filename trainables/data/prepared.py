@@ -175,7 +175,7 @@ def prepare(
 def _stamp(dataset: Dataset[S], folder: Path, settings: S) -> str:
     """Changes with the readers, their tables and settings, and any source, though it reads none."""
     files = stamps(dataset.sources(folder, settings))
-    code = list(map(source_digest, ("data*/*.py", "video/*.py", "datasets/tables/*.csv")))
+    code = list(map(source_digest, ("data*/**/*.py", "video/*.py", "datasets/tables/*.csv")))
     read = settings.model_dump(mode="json", include=set(dataset.reads))
     return digest([dataset.reader(), code, read, files])
 

@@ -14,8 +14,8 @@ from trainables.data.downloads import Download
 from trainables.data.prepared import Dataset, Description, OwnVideos, Rating, S
 from trainables.data.workshop import Workshop
 from trainables.datasets.annotations import USER_TABLE, Table
-from trainables.datasets.timed_folder import TimedFolder
-from trainables.datasets.timed_labels import (
+from trainables.datasets.timed.folder import TimedFolder
+from trainables.datasets.timed.labels import (
     COLUMNS,
     LABELS_FILE,
     OPTIONAL_COLUMNS,

@@ -12,7 +12,7 @@ import torch
 from safetensors.numpy import load_file
 
 from trainables.data.arrow import Floats
-from trainables.datasets.mstcn_features import MAX_LENGTH_MISMATCH
+from trainables.datasets.mstcn.features import MAX_LENGTH_MISMATCH
 from trainables.errors import InputError
 from trainables.inference.card import CONSTANTS_FILE, Card
 from trainables.inference.observer import Answer, Form, Look, Observer

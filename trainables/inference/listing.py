@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from trainables.data.text import Row, read_columns, tidy
-from trainables.datasets.clip_folder import VIDEO_SUFFIXES
+from trainables.datasets.clips.folder import VIDEO_SUFFIXES
 from trainables.datasets.times import has_decimal_commas, read_time
 from trainables.errors import InputError, unknown
 from trainables.inference.questions import NextActionQuestion, Question, SegmentQuestion

@@ -7,8 +7,8 @@ from typing import ClassVar
 import numpy as np
 
 from trainables.data.arrow import Floats, Integers
-from trainables.datasets.rulstm_sampling import FPS, past_frames
-from trainables.datasets.timed_samples import TICKS_PER_S
+from trainables.datasets.rulstm.sampling import FPS, past_frames
+from trainables.datasets.timed.samples import TICKS_PER_S
 from trainables.errors import InputError
 from trainables.inference.observer import Answer, Look, NoPastError, Observer
 from trainables.inference.questions import NextActionQuestion

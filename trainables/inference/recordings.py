@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from trainables.data import limits
 from trainables.data.arrow import Floats, Integers
-from trainables.datasets.rulstm_store import FeatureStore, frame_key
+from trainables.datasets.rulstm.store import FeatureStore, frame_key
 from trainables.errors import InputError
 
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from trainables.data.text import read_rows
-from trainables.datasets.rulstm_files import Segment, read_actions, read_segments
-from trainables.datasets.rulstm_folder import ACTIONS_FILE
-from trainables.datasets.rulstm_sampling import FPS
-from trainables.datasets.rulstm_store import STORE_FILE, egtea_store, open_store
+from trainables.datasets.rulstm.files import Segment, read_actions, read_segments
+from trainables.datasets.rulstm.folder import ACTIONS_FILE
+from trainables.datasets.rulstm.sampling import FPS
+from trainables.datasets.rulstm.store import STORE_FILE, egtea_store, open_store
 from trainables.errors import InputError
 from trainables.inference.card import Card, check_classes
 from trainables.inference.model import Sample

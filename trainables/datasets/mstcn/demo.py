@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from trainables.data.arrow import Integers
-from trainables.datasets.mstcn_recognised import decoded_folder
+from trainables.datasets.mstcn.recognised import decoded_folder
 from trainables.scores import moc
 
 _VEGETABLES = ("cut_tomato", "place_tomato_into_bowl", "cut_cheese", "place_cheese_into_bowl")

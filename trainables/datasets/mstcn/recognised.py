@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from trainables.data.arrow import Integers
-from trainables.datasets.mstcn_features import MAX_LENGTH_MISMATCH
-from trainables.datasets.mstcn_files import read_labels
+from trainables.datasets.mstcn.features import MAX_LENGTH_MISMATCH
+from trainables.datasets.mstcn.files import read_labels
 from trainables.errors import InputError
 from trainables.scores import moc
 

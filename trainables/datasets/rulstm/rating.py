@@ -4,7 +4,7 @@ from itertools import compress
 from pathlib import Path
 
 from trainables.data.prepared import Rating
-from trainables.datasets.rulstm_lists import SampleList
+from trainables.datasets.rulstm.lists import SampleList
 from trainables.errors import InputError
 from trainables.scores.next_action import Truth, leaderboard
 from trainables.scores.submission import Submission, read_submissions

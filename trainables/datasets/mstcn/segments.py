@@ -12,7 +12,7 @@ from trainables.data.arrow import read_table, write_table
 from trainables.data.clips import HELD_OUT, SAMPLES_FILE
 from trainables.data.prepared import Dataset, Description, Rating, chosen_splits
 from trainables.data.workshop import Workshop
-from trainables.datasets.mstcn import MsTcnFolder
+from trainables.datasets.mstcn.folder import MsTcnFolder
 from trainables.datasets.recognition_rating import rate
 from trainables.settings import DenseSettings, RecognitionSettings
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from trainables.data.text import read_columns, read_lines, read_rows
-from trainables.datasets.rulstm_files import Action, Segment
+from trainables.datasets.rulstm.files import Action, Segment
 from trainables.scores.next_action import Flags
 from trainables.scores.vocabulary import KINDS, PARTS
 

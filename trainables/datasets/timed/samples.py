@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 from trainables.data.arrow import Integers
 from trainables.data.next_action import HELD_OUT, NO_FRAME, TEST, TRAIN, VALIDATION
 from trainables.datasets.people import hold_out
-from trainables.datasets.rulstm_files import UNLABELLED, Segment
-from trainables.datasets.rulstm_sampling import (
+from trainables.datasets.rulstm.files import UNLABELLED, Segment
+from trainables.datasets.rulstm.sampling import (
     NUM_PAST_FRAMES,
     action_frames,
     observed_actions,
     past_frames,
 )
-from trainables.datasets.timed_labels import Sheet, Span, classes_of
+from trainables.datasets.timed.labels import Sheet, Span, classes_of
 from trainables.datasets.times import written_time
 from trainables.errors import InputError
 from trainables.scores.next_action import HORIZONS_S, MAIN_HORIZON

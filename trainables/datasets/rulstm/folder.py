@@ -19,7 +19,7 @@ from trainables.data.prepared import (
 from trainables.data.workshop import Workshop
 from trainables.datasets import addresses
 from trainables.datasets.annotations import USER_TABLE, Table
-from trainables.datasets.rulstm_files import (
+from trainables.datasets.rulstm.files import (
     OFFICIAL,
     Action,
     Segment,
@@ -27,11 +27,11 @@ from trainables.datasets.rulstm_files import (
     read_segments,
     vocabulary_of,
 )
-from trainables.datasets.rulstm_groups import read_groups
-from trainables.datasets.rulstm_lists import SampleList
-from trainables.datasets.rulstm_rating import rate_files
-from trainables.datasets.rulstm_samples import SplitWriter
-from trainables.datasets.rulstm_store import STORE_FILE, open_store, read_frames
+from trainables.datasets.rulstm.groups import read_groups
+from trainables.datasets.rulstm.lists import SampleList
+from trainables.datasets.rulstm.rating import rate_files
+from trainables.datasets.rulstm.samples import SplitWriter
+from trainables.datasets.rulstm.store import STORE_FILE, open_store, read_frames
 from trainables.errors import InputError
 from trainables.scores.vocabulary import PARTS
 from trainables.settings import NextActionSettings

@@ -19,8 +19,8 @@ from trainables.datasets.extractor import (
     extractor_text,
     shared_extractor,
 )
-from trainables.datasets.timed_labels import Sheet, read_sheet
-from trainables.datasets.video_names import VideoNames, flat_names
+from trainables.datasets.timed.labels import Sheet, read_sheet
+from trainables.datasets.timed.video_names import VideoNames, flat_names
 from trainables.errors import InputError
 from trainables.video.timeline import FEATURES_FILE, LENGTH_FILE, Length, num_times_before
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from trainables.data.text import Row, tidy
-from trainables.datasets.clip_folder import VIDEO_SUFFIXES, files_below
+from trainables.datasets.clips.folder import VIDEO_SUFFIXES, files_below
 from trainables.errors import InputError, unknown
 
 

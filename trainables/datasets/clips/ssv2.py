@@ -10,8 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from trainables.data import limits
 from trainables.data.clips import UNLABELLED
 from trainables.data.text import Row, read_lines, read_text, tidy, trimmed
-from trainables.datasets.clip_demo import CLASSES, write_clips
-from trainables.datasets.clip_folder import VIDEO_SUFFIXES, Clip, ClipFolder, files_below
+from trainables.datasets.clips.demo import CLASSES, write_clips
+from trainables.datasets.clips.folder import VIDEO_SUFFIXES, Clip, ClipFolder, files_below
 from trainables.errors import InputError, unknown
 
 T = TypeVar("T")

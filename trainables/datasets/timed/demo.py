@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from trainables.datasets.annotations import KINDS, USER_TABLE
-from trainables.datasets.timed_labels import COLUMNS, LABELS_FILE, RATE_FILE, csv_text
+from trainables.datasets.timed.labels import COLUMNS, LABELS_FILE, RATE_FILE, csv_text
 
 _ACTIONS = {
     "take cup": ("no cup", "cup empty", "fetch"),

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from trainables.data.clips import HELD_OUT, UNLABELLED
 from trainables.data.text import is_file, tidy
-from trainables.datasets.clip_demo import write_clips
-from trainables.datasets.clip_folder import VIDEO_SUFFIXES, Clip, ClipFolder, files_below
-from trainables.datasets.clip_lists import Entry, read_lists
+from trainables.datasets.clips.demo import write_clips
+from trainables.datasets.clips.folder import VIDEO_SUFFIXES, Clip, ClipFolder, files_below
+from trainables.datasets.clips.lists import Entry, read_lists
 from trainables.datasets.people import SUBSETS, hold_out, people_of
 from trainables.errors import InputError
 from trainables.files import digest_files

@@ -10,10 +10,10 @@ import lmdb
 import numpy as np
 
 from trainables.data.arrow import Integers
-from trainables.datasets.rulstm_files import EGTEA_SPLITS, UNLABELLED, Action, Segment
-from trainables.datasets.rulstm_groups import MANY_SHOT_FILES, SUBSET_FILES
-from trainables.datasets.rulstm_sampling import FPS, NUM_PAST_FRAMES, action_frames, past_frames
-from trainables.datasets.rulstm_store import egtea_store, frame_key
+from trainables.datasets.rulstm.files import EGTEA_SPLITS, UNLABELLED, Action, Segment
+from trainables.datasets.rulstm.groups import MANY_SHOT_FILES, SUBSET_FILES
+from trainables.datasets.rulstm.sampling import FPS, NUM_PAST_FRAMES, action_frames, past_frames
+from trainables.datasets.rulstm.store import egtea_store, frame_key
 
 _VERBS = ("take", "put", "open", "close", "wash", "cut", "mix", "pour")  # EK55's first eight
 _NOUNS = ("pan", "cup", "jar", "box", "bowl", "bag")

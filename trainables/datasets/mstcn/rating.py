@@ -11,7 +11,7 @@ import numpy as np
 
 from trainables.data.arrow import Integers
 from trainables.data.prepared import Rating
-from trainables.datasets.mstcn_files import Split, labels_path, read_labels
+from trainables.datasets.mstcn.files import Split, labels_path, read_labels
 from trainables.errors import InputError
 from trainables.scores import moc
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from trainables.data.arrow import Integers
-from trainables.datasets.rulstm_files import UNLABELLED, Segment
+from trainables.datasets.rulstm.files import UNLABELLED, Segment
 from trainables.settings.next_action import STEP_S
 
 FPS = 30

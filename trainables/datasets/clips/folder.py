@@ -20,8 +20,8 @@ from trainables.data.text import is_file
 from trainables.data.workshop import Part, Workshop, in_buckets
 from trainables.datasets.annotations import annotations_of
 from trainables.datasets.backbones import copy_backbone, local_files
-from trainables.datasets.clip_cache import CACHED_SETTINGS, cache_views, extractor_of
-from trainables.datasets.mirroring import in_mirror
+from trainables.datasets.clips.cache import CACHED_SETTINGS, cache_views, extractor_of
+from trainables.datasets.clips.mirroring import in_mirror
 from trainables.datasets.recognition_rating import rate
 from trainables.errors import InputError
 from trainables.settings import ClipSettings

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from trainables.data import next_action as stored
 from trainables.data.arrow import Integers, write_table
 from trainables.data.next_action import NO_FRAME
-from trainables.datasets.rulstm_files import UNLABELLED, Segment
-from trainables.datasets.rulstm_lists import SampleList
-from trainables.datasets.rulstm_sampling import (
+from trainables.datasets.rulstm.files import UNLABELLED, Segment
+from trainables.datasets.rulstm.lists import SampleList
+from trainables.datasets.rulstm.sampling import (
     FPS,
     NUM_FUTURE_FRAMES,
     NUM_PAST_FRAMES,
@@ -21,7 +21,7 @@ from trainables.datasets.rulstm_sampling import (
     observed_actions,
     past_frames,
 )
-from trainables.datasets.rulstm_store import STORE_FILE, FeatureStore, frame_key
+from trainables.datasets.rulstm.store import STORE_FILE, FeatureStore, frame_key
 from trainables.errors import InputError
 from trainables.settings import NextActionSettings
 

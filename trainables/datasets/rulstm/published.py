@@ -4,19 +4,20 @@ from pathlib import Path
 
 from trainables.data.downloads import Archive, Download, File
 from trainables.data.next_action import PRIVATE, TEST, TRAIN, VALIDATION
-from trainables.datasets import addresses, rulstm_demo
+from trainables.datasets import addresses
 from trainables.datasets.annotations import EK55_VERBS
 from trainables.datasets.people import GROUPS_FILE, hold_out, people_of
-from trainables.datasets.rulstm_files import (
+from trainables.datasets.rulstm import demo as rulstm_demo
+from trainables.datasets.rulstm.files import (
     EGTEA_SPLITS,
     Action,
     Segment,
     read_egtea_actions,
 )
-from trainables.datasets.rulstm_folder import Lists, RulstmFolder
-from trainables.datasets.rulstm_groups import MANY_SHOT_FILES, SUBSET_FILES
-from trainables.datasets.rulstm_sampling import NUM_PAST_FRAMES
-from trainables.datasets.rulstm_store import STORE_FILE, egtea_store
+from trainables.datasets.rulstm.folder import Lists, RulstmFolder
+from trainables.datasets.rulstm.groups import MANY_SHOT_FILES, SUBSET_FILES
+from trainables.datasets.rulstm.sampling import NUM_PAST_FRAMES
+from trainables.datasets.rulstm.store import STORE_FILE, egtea_store
 from trainables.errors import InputError
 from trainables.settings import NextActionSettings
 

@@ -13,16 +13,15 @@ from trainables.data.prepared import FRAMES_FILE, Description, Rating, chosen_sp
 from trainables.data.text import Row, read_text, tidy, trimmed
 from trainables.data.workshop import Workshop
 from trainables.data.written import LEDGER_FILE, check_whole
-from trainables.datasets import timed_demo
 from trainables.datasets.annotations import USER_TABLE, annotations_of
-from trainables.datasets.clip_folder import VIDEO_SUFFIXES, files_below
+from trainables.datasets.clips.folder import VIDEO_SUFFIXES, files_below
 from trainables.datasets.extractor import EXTRACTOR_FILE, read_extractor
-from trainables.datasets.mstcn_features import read_frames
-from trainables.datasets.own_videos import FromVideos
+from trainables.datasets.mstcn.features import read_frames
 from trainables.datasets.people import GROUPS_FILE
 from trainables.datasets.recognition_rating import rate
-from trainables.datasets.timed_features import choose_reading
-from trainables.datasets.timed_labels import (
+from trainables.datasets.timed import demo as timed_demo
+from trainables.datasets.timed.features import choose_reading
+from trainables.datasets.timed.labels import (
     LABELS_FILE,
     RATE_FILE,
     Sheet,
@@ -30,7 +29,8 @@ from trainables.datasets.timed_labels import (
     read_sheet,
     sheet_text,
 )
-from trainables.datasets.timed_samples import (
+from trainables.datasets.timed.own_videos import FromVideos
+from trainables.datasets.timed.samples import (
     MIN_START_S,
     has_past,
     sample_columns,

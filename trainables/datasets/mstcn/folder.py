@@ -21,9 +21,9 @@ from trainables.data.workshop import Workshop
 from trainables.data.written import LEDGER_FILE, check_whole
 from trainables.datasets.annotations import USER_TABLE, annotations_of
 from trainables.datasets.extractor import EXTRACTOR_FILE, read_extractor
-from trainables.datasets.mstcn_demo import write_demo
-from trainables.datasets.mstcn_features import read_features
-from trainables.datasets.mstcn_files import (
+from trainables.datasets.mstcn.demo import write_demo
+from trainables.datasets.mstcn.features import read_features
+from trainables.datasets.mstcn.files import (
     MIN_FRAMES,
     Split,
     labels_path,
@@ -33,12 +33,12 @@ from trainables.datasets.mstcn_files import (
     read_splits,
     split_lists,
 )
-from trainables.datasets.mstcn_from_sheet import label_files
-from trainables.datasets.mstcn_rating import rate
-from trainables.datasets.mstcn_recognised import DECODED, decoded_folder, read_recognised
-from trainables.datasets.own_videos import FromVideos
+from trainables.datasets.mstcn.from_sheet import label_files
+from trainables.datasets.mstcn.rating import rate
+from trainables.datasets.mstcn.recognised import DECODED, decoded_folder, read_recognised
 from trainables.datasets.people import GROUPS_FILE, hold_out, people_of
-from trainables.datasets.timed_labels import Sheet
+from trainables.datasets.timed.labels import Sheet
+from trainables.datasets.timed.own_videos import FromVideos
 from trainables.errors import InputError
 from trainables.settings import DenseSettings
 

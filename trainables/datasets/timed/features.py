@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from trainables.data import limits
-from trainables.datasets.mstcn_features import MAX_LENGTH_MISMATCH, open_features
-from trainables.datasets.timed_labels import MAX_OVERRUN_S, RATE_FILE, Sheet
+from trainables.datasets.mstcn.features import MAX_LENGTH_MISMATCH, open_features
+from trainables.datasets.timed.labels import MAX_OVERRUN_S, RATE_FILE, Sheet
 from trainables.errors import InputError
 
 MIN_LABELLED_SHARE = 0.5

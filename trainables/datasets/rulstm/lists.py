@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from trainables.data.arrow import Integers
-from trainables.datasets.rulstm_files import UNLABELLED, Segment
-from trainables.datasets.rulstm_sampling import past_frames
+from trainables.datasets.rulstm.files import UNLABELLED, Segment
+from trainables.datasets.rulstm.sampling import past_frames
 from trainables.errors import InputError
 from trainables.scores.next_action import Flags
 

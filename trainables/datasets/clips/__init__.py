@@ -1,0 +1,1 @@
+"""Folders of labelled video clips, for recognition."""

@@ -1,0 +1,1 @@
+"""RU-LSTM's layout: lists of segments, and features in LMDB stores."""

@@ -1,0 +1,1 @@
+"""A spreadsheet of timed labels, with features or with the videos themselves."""
