@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from tests.support import setup_of
-from trainables.tasks import dense_cuts, open_task
-from trainables.tasks.dense_videos import Videos
+from trainables.tasks import open_task
+from trainables.tasks.dense import cuts as dense_cuts
+from trainables.tasks.dense.videos import Videos
 
 
 def drawn(folder, **changes):

@@ -14,7 +14,7 @@ from trainables.datasets.annotations import SSV2_ACTIONS, Table
 from trainables.errors import InputError
 from trainables.models.base import build_model
 from trainables.settings import ClipSettings
-from trainables.tasks.clips import shape_of
+from trainables.tasks.recognition.clips import shape_of
 from trainables.tensors import Labels, Observation
 from trainables.video.checkpoint import adopt
 

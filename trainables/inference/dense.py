@@ -19,11 +19,11 @@ from trainables.inference.observer import Answer, Form, Look, Observer
 from trainables.inference.questions import DenseQuestion
 from trainables.inference.recordings import FrameLabels, Recording
 from trainables.settings import DenseSettings
-from trainables.tasks import dense_cuts
 from trainables.tasks.base import Views
-from trainables.tasks.dense import TRAINING_SHARES, observe_bins
-from trainables.tasks.dense_decision import NUM_STEPS, Decision, by_step, stretched
-from trainables.tasks.dense_videos import EndToEnd, label_shares
+from trainables.tasks.dense import cuts as dense_cuts
+from trainables.tasks.dense.decision import NUM_STEPS, Decision, by_step, stretched
+from trainables.tasks.dense.task import TRAINING_SHARES, observe_bins
+from trainables.tasks.dense.videos import EndToEnd, label_shares
 
 _LEAST, _MOST = TRAINING_SHARES
 

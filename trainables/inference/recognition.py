@@ -13,7 +13,7 @@ from trainables.inference.observer import Answer, Form, Look, Observer
 from trainables.inference.questions import Question, SegmentQuestion
 from trainables.inference.recordings import Recording
 from trainables.settings import ClipSettings, RecognitionSettings
-from trainables.tasks.recognition import fixed_views, observe_frames
+from trainables.tasks.recognition.task import fixed_views, observe_frames
 from trainables.video.inspection import count_frames
 from trainables.video.sampling import centres
 from trainables.video.views import look

@@ -7,12 +7,12 @@ from trainables.rounds import Setup
 from trainables.tasks.base import Task
 
 TASKS = {
-    "dense": "trainables.tasks.dense:DenseFuture",
-    "next-action": "trainables.tasks.next_action:NextAction",
-    "next-label": "trainables.tasks.next_action_labels:NextLabel",
-    "segments": "trainables.tasks.segments:Segments",
-    "clips": "trainables.tasks.clips:Clips",
-    "cached-clips": "trainables.tasks.clips:CachedClips",
+    "dense": "trainables.tasks.dense.task:DenseFuture",
+    "next-action": "trainables.tasks.next_action.task:NextAction",
+    "next-label": "trainables.tasks.next_action.plain_labels:NextLabel",
+    "segments": "trainables.tasks.recognition.segments:Segments",
+    "clips": "trainables.tasks.recognition.clips:Clips",
+    "cached-clips": "trainables.tasks.recognition.clips:CachedClips",
 }
 
 

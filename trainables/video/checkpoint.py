@@ -17,7 +17,7 @@ from trainables.errors import InputError
 from trainables.inference.card import class_difference
 from trainables.models.recognition import ActionOnly
 from trainables.settings import ClipSettings
-from trainables.tasks.clips import shape_of
+from trainables.tasks.recognition.clips import shape_of
 from trainables.video.backbone import check_finite
 
 Weights = dict[str, Tensor]

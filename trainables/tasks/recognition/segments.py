@@ -10,7 +10,7 @@ from trainables.data.arrow import MappedArray
 from trainables.data.prepared import FRAMES_FILE
 from trainables.settings import RecognitionSettings
 from trainables.tasks.base import Views
-from trainables.tasks.recognition import Recognition, effects_of
+from trainables.tasks.recognition.task import Recognition, effects_of
 from trainables.tensors import RecognitionShape
 from trainables.video.sampling import centres, random_frames
 

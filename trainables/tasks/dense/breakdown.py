@@ -9,7 +9,7 @@ from trainables.data.arrow import Integers
 from trainables.files import digest
 from trainables.tasks.base import Views
 from trainables.tasks.breakdowns import class_scores, evenly_spaced, spans
-from trainables.tasks.dense_videos import Videos
+from trainables.tasks.dense.videos import Videos
 
 NUM_TIMELINES = 7
 

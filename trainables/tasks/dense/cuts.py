@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from trainables.data.arrow import Integers
 from trainables.scores import moc
 from trainables.tasks.base import Views
-from trainables.tasks.dense_videos import EndToEnd, Videos
+from trainables.tasks.dense.videos import EndToEnd, Videos
 
 NUM_OBSERVED_BINS = 12
 NUM_FUTURE_BINS = 20

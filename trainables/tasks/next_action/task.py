@@ -29,7 +29,7 @@ from trainables.tasks.base import (
     shares,
 )
 from trainables.tasks.breakdowns import Guesses, hits_by_class, names_of, truth_of
-from trainables.tasks.next_action_nearest import NearestClips
+from trainables.tasks.next_action.nearest import NearestClips
 from trainables.tensors import Observation, Shape, Targets
 
 SUBMISSION_FILE = "submission.zip"

@@ -8,8 +8,8 @@ import numpy as np
 from trainables.data.arrow import Floats, Integers
 from trainables.scores import moc
 from trainables.tasks.base import Views
-from trainables.tasks.dense_cuts import FUTURE_POINTS, MIDDLE, NUM_FUTURE_BINS, Reals
-from trainables.tasks.dense_videos import Videos, count_classes
+from trainables.tasks.dense.cuts import FUTURE_POINTS, MIDDLE, NUM_FUTURE_BINS, Reals
+from trainables.tasks.dense.videos import Videos, count_classes
 
 NUM_STEPS = 100
 NEARBY_SHARES = np.linspace(-0.03, 0.03, 5)

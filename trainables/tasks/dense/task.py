@@ -15,13 +15,13 @@ from trainables.data.prepared import PreparedData
 from trainables.rounds import Metrics, Score
 from trainables.scores import moc
 from trainables.settings import DenseSettings
-from trainables.tasks import dense_cuts
 from trainables.tasks.base import Predict, Subset, Task, Views, in_batches, shares
-from trainables.tasks.dense_baselines import BASELINES
-from trainables.tasks.dense_breakdown import dense_breakdown
-from trainables.tasks.dense_cuts import MIDDLE, NUM_FUTURE_BINS, NUM_OBSERVED_BINS
-from trainables.tasks.dense_decision import Decision
-from trainables.tasks.dense_videos import Videos
+from trainables.tasks.dense import cuts as dense_cuts
+from trainables.tasks.dense.baselines import BASELINES
+from trainables.tasks.dense.breakdown import dense_breakdown
+from trainables.tasks.dense.cuts import MIDDLE, NUM_FUTURE_BINS, NUM_OBSERVED_BINS
+from trainables.tasks.dense.decision import Decision
+from trainables.tasks.dense.videos import Videos
 from trainables.tensors import Observation, Shape, Targets
 
 TRAINING_SHARES = (0.1, 0.45)

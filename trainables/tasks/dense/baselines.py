@@ -7,9 +7,9 @@ import torch
 
 from trainables.data.arrow import Floats, Integers
 from trainables.tasks.base import Views, in_batches
-from trainables.tasks.dense_cuts import cut, is_swapped, shown_rows
-from trainables.tasks.dense_decision import stretched
-from trainables.tasks.dense_videos import Videos
+from trainables.tasks.dense.cuts import cut, is_swapped, shown_rows
+from trainables.tasks.dense.decision import stretched
+from trainables.tasks.dense.videos import Videos
 
 FRAMES_PER_CLASS_MEAN = 500
 

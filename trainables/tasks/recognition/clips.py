@@ -13,7 +13,7 @@ from trainables.data.clips import CLASSES_FILE, NO_MIRROR
 from trainables.data.prepared import FRAMES_FILE, Description, PreparedData
 from trainables.settings import ClipSettings
 from trainables.tasks.base import Views, in_batches
-from trainables.tasks.recognition import Recognition, effects_of
+from trainables.tasks.recognition.task import Recognition, effects_of
 from trainables.tensors import RecognitionShape
 from trainables.video.views import look
 

@@ -1,0 +1,1 @@
+"""The dense future: an action for every frame to come."""

@@ -1,0 +1,1 @@
+"""The next action, shortly before it starts."""

@@ -1,0 +1,1 @@
+"""The one action of a clip or a segment."""
