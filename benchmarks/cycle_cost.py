@@ -21,6 +21,7 @@ from trainables.datasets.clips.demo import write_clips
 from trainables.datasets.clips.own_clips import AnyClips
 from trainables.rounds import Link, RoundSpec, Setup, Step
 from trainables.settings import ClipSettings
+from trainables.settings.recognition import DEFAULT_BACKBONE
 from trainables.training.team import Team
 from trainables.training.train import train_round
 
@@ -42,7 +43,7 @@ def time_cycle(setup: Setup, base: Link, store: RoundStore) -> float:
     return time.perf_counter() - started_at
 
 
-def main(backbone: str = "microsoft/resnet-50", size: int = 224, per_class: int = 1) -> None:
+def main(backbone: str = DEFAULT_BACKBONE, size: int = 224, per_class: int = 1) -> None:
     settings = ClipSettings(
         backbone=backbone, size=size, split=1, batch_size=2, epochs=1, cycles=1, cycle_epochs=1
     )

@@ -20,9 +20,8 @@ def ablate(
     ] = None,
 ) -> None:
     """Vary a sweep's tuned settings, and write tables and plots. It sweeps first if it must."""
-    from orchestrator.commands.driver import (
-        run_ablations,  # Loaded late, so that --help is instant.
-    )
+    # Late, so that --help is instant.
+    from orchestrator.commands.driver import run_ablations
 
     run_ablations(request, tables or [])
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from trainables.data.formats import FORMAT, later_format
 from trainables.errors import InputError
 
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EIO, errno.ESTALE)
@@ -17,8 +18,10 @@ class SweepError(Exception):
 
 def damaged(path: Path, error: Exception | None = None) -> InputError:
     """For a part of a run's record, which cannot be computed again."""
-    if isinstance(error, ValidationError) and error.errors()[0]["loc"] == ("format",):
-        return InputError(f"{path} has another release's format. Upgrade cyclesweep to open it.")
+    if isinstance(error, ValidationError) and (first := error.errors()[0])["loc"] == ("format",):
+        found = first["input"]
+        if isinstance(found, int) and found > FORMAT:
+            return later_format(path, found)
     return InputError(f"{path} is damaged. Restore it, or start another run with --name.")
 
 

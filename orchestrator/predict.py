@@ -35,9 +35,8 @@ def predict(
 
         asked = options.parse_assignments(assignments)
         with found_model(model, split, home, tracking_uri) as folder:
-            from orchestrator.model.predictions import (
-                write_predictions,  # Now torch is worth loading.
-            )
+            # Now torch is worth loading.
+            from orchestrator.model.predictions import write_predictions
 
             write_predictions(folder, data, listing, asked, out)
 

@@ -32,9 +32,8 @@ def prepare(
             raise InputError("--videos and --annotations need each other. Give both.")
         if videos and download:
             raise InputError("--download and --videos each fill the data folder. Give one.")
-        from orchestrator.commands.announcements import (
-            describe_data,  # Late, so that --help is instant.
-        )
+        # Late, so that --help is instant.
+        from orchestrator.commands.announcements import describe_data
         from orchestrator.commands.own_videos import import_videos
         from orchestrator.commands.request import Request, resolve
         from orchestrator.fetching.download import download as download_into

@@ -18,10 +18,8 @@ def score(
 ) -> None:
     """Rate anyone's prediction files against a data folder's labels. It needs no features."""
     with options.exit_status():
-        from orchestrator.commands.ratings import (  # Late, so that --help is instant.
-            print_ratings,
-            rate,
-        )
+        # Late, so that --help is instant.
+        from orchestrator.commands.ratings import print_ratings, rate
 
         ratings = rate(name, data, home, predictions, options.parse_assignments(assignments))
         print_ratings(ratings, as_json=as_json)

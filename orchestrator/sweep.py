@@ -24,10 +24,8 @@ def sweep(
     ] = False,
 ) -> None:
     """Search loss weights, cycles and training settings, then refit and score the winner."""
-    from orchestrator.commands.driver import (  # Late, so that --help is instant.
-        rehearse_sweep,
-        run_sweep,
-    )
+    # Late, so that --help is instant.
+    from orchestrator.commands.driver import rehearse_sweep, run_sweep
 
     budget_s = None if time_budget is None else options.parse_duration(time_budget)
     request = replace(request, time_budget_s=budget_s, began_at=psutil.Process().create_time())

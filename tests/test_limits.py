@@ -14,7 +14,7 @@ from trainables.data import limits
 from trainables.data.limits import Limit
 from trainables.data.text import read_rows
 from trainables.datasets.clips.demo import write_video
-from trainables.datasets.clips.folder import files_below
+from trainables.datasets.video_files import files_below
 from trainables.errors import InputError
 
 LIST_OF = dict.fromkeys(LAYOUTS, "annotations.csv") | {"epic100": "training.csv"}

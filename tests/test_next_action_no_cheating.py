@@ -9,7 +9,7 @@ from trainables.datasets.rulstm.files import read_actions, read_segments
 from trainables.datasets.rulstm.sampling import past_frames
 from trainables.datasets.rulstm.store import frame_key
 from trainables.tasks import open_task
-from trainables.tasks.next_action.task import rows_of, views_at
+from trainables.tasks.next_action.views import rows_of, views_at
 
 
 def validation_logits(folder, links):

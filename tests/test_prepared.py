@@ -59,11 +59,11 @@ def test_any_damaged_file_is_made_again(name, tmp_path):
 
 
 def test_a_large_file_is_hashed_only_when_its_stamp_has_changed(tmp_path, monkeypatch):
-    hashed, digest = [], sealed._digest
+    hashed, digest = [], sealed.content_digest
     frames = setup_in(folder := layout("epic", tmp_path)).data.folder / "frames.arrow"
     clean = frames.read_bytes()
     monkeypatch.setattr(sealed, "ALWAYS_HASHED_BYTES", len(clean) - 1)
-    monkeypatch.setattr(sealed, "_digest", lambda path: hashed.append(path) or digest(path))
+    monkeypatch.setattr(sealed, "content_digest", lambda path: hashed.append(path) or digest(path))
     setup_in(folder)
     assert frames not in hashed
 

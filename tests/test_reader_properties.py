@@ -14,11 +14,11 @@ from orchestrator.space import load_sweep
 from tests.layouts import LAYOUTS, guesser_for, layout, rate_in, settings_for, setup_in
 from tests.properties import seeded
 from trainables.data import arrow
-from trainables.data.text import Row, read_columns, tidy
+from trainables.data.text import Row, csv_text, read_columns, tidy
 from trainables.data.workshop import Workshop
 from trainables.datasets.mstcn import features as mstcn_features
 from trainables.datasets.mstcn.files import read_classes, read_labels
-from trainables.datasets.timed.labels import csv_text, read_sheet, sheet_text
+from trainables.datasets.timed.labels import read_sheet, sheet_text
 from trainables.datasets.times import read_time
 from trainables.errors import InputError
 from trainables.files import stamps

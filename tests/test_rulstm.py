@@ -12,7 +12,7 @@ from trainables.datasets.rulstm.store import frame_key
 from trainables.errors import InputError
 from trainables.scores.next_action import MAIN_HORIZON
 from trainables.tasks import open_task
-from trainables.tasks.next_action.task import views_at
+from trainables.tasks.next_action.views import views_at
 
 
 def segments_of(folder, name="training.csv"):

@@ -15,7 +15,8 @@ from trainables.datasets.rulstm.sampling import observed_actions, past_frames
 from trainables.datasets.rulstm.store import egtea_store
 from trainables.errors import InputError
 from trainables.scores.next_action import Truth, leaderboard, tally
-from trainables.tasks.next_action.task import NextAction, rows_of
+from trainables.tasks.next_action.task import NextAction
+from trainables.tasks.next_action.views import rows_of
 
 
 @pytest.fixture

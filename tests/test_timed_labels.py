@@ -13,7 +13,7 @@ from trainables.datasets.timed.labels import read_sheet
 from trainables.errors import InputError
 from trainables.rounds import Setup
 from trainables.tasks import open_task
-from trainables.tasks.next_action.task import views_at
+from trainables.tasks.next_action.views import views_at
 
 SWEEP = load_sweep("next-action")
 SHEET = """video,start,end,label,person,split

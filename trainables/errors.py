@@ -30,3 +30,13 @@ def unknown(kind: str, name: str, known: Collection[str]) -> str:
         return f"Unknown {kind} {name!r}. Did you mean {' or '.join(near)}?"
     listed = ", ".join(islice(known, MAX_LISTED)) + ", ..." * (len(known) > MAX_LISTED)
     return f"Unknown {kind} {name!r}. Choose from {listed}."
+
+
+def class_difference(trained: list[str], present: list[str]) -> str | None:
+    """How a model's classes differ from the data's."""
+    if len(trained) != len(present):
+        return f"it has {len(trained)} classes, and the data has {len(present)}"
+    for number, (own, other) in enumerate(zip(trained, present, strict=True)):
+        if own != other:
+            return f"its class {number} is {own!r}, not {other!r}"
+    return None

@@ -1,7 +1,5 @@
 """A sheet as Markdown, CSV and LaTeX. No label or name can turn into markup or a formula."""
 
-import csv
-import io
 import math
 import re
 from dataclasses import replace
@@ -9,7 +7,7 @@ from itertools import pairwise
 from urllib.parse import quote
 
 from orchestrator.ablation.sheet import Block, Sheet
-from trainables.data.text import as_cell
+from trainables.data.text import as_cell, csv_text
 
 MAX_LATEX_COLUMNS = 5  # More would be scaled down until nobody can read them.
 
@@ -42,10 +40,8 @@ def as_markdown(sheet: Sheet) -> str:
 
 def as_csv(sheet: Sheet) -> str:
     """One line for each figure, with nothing rounded."""
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
     names = ["block", "row", "kind", "column", "mean", "low", "high", "by_seed", "source"]
-    writer.writerow([*names, "synthetic"])
+    rows: list[list[object]] = [[*names, "synthetic"]]
     for block in sheet.blocks:
         for line in block.lines:
             for column in (column for column in block.columns if column in line.figures):
@@ -54,8 +50,8 @@ def as_csv(sheet: Sheet) -> str:
                     by_seed = list(figure.values) if line.kind == "ours" else ""
                     numbers = [figure.mean, *(figure.interval or ("", "")), by_seed]
                 labels = map(as_cell, (block.title, line.label, line.kind, column))
-                writer.writerow([*labels, *numbers, as_cell(line.source), sheet.synthetic])
-    return text.getvalue()
+                rows.append([*labels, *numbers, as_cell(line.source), sheet.synthetic])
+    return csv_text(rows)
 
 
 def as_latex(sheet: Sheet) -> str:

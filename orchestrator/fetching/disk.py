@@ -9,11 +9,10 @@ from pathlib import Path
 from rich import progress
 from rich.filesize import decimal
 
-from orchestrator.console import console
+from orchestrator.console import PLAIN_INTERVAL_S, console
 from trainables.errors import InputError
 
 CHUNK_BYTES = 1 << 16
-LINE_INTERVAL_S = 30
 
 
 def free_bytes(path: Path) -> int:
@@ -44,7 +43,7 @@ def byte_progress(name: str, total: int | None) -> Iterator[Callable[[int], None
     def advance(num_bytes: int) -> None:
         nonlocal shown_at
         bar.advance(task, num_bytes)
-        if not console.is_terminal and time.monotonic() - shown_at >= LINE_INTERVAL_S:
+        if not console.is_terminal and time.monotonic() - shown_at >= PLAIN_INTERVAL_S:
             console.print(bar.get_renderable())
             shown_at = time.monotonic()
 

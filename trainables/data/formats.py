@@ -11,6 +11,13 @@ from trainables.errors import InputError
 FORMAT = 1
 
 
+def later_format(path: Path, found: int) -> InputError:
+    return InputError(
+        f"{path} has format {found}, from a later version of cyclesweep. "
+        f"This one reads format {FORMAT}. Upgrade cyclesweep."
+    )
+
+
 class Versioned(BaseModel):
     """A JSON object with a `format`."""
 
@@ -22,10 +29,7 @@ class Versioned(BaseModel):
         with suppress(ValidationError):
             head = Versioned.model_validate_json(text, strict=True)
             if head.format > FORMAT:
-                raise InputError(
-                    f"{path} has format {head.format}, from a later version of cyclesweep. "
-                    f"This one reads format {FORMAT}. Upgrade cyclesweep."
-                )
+                raise later_format(path, head.format)
             if head.model_fields_set and head.format == FORMAT:
                 return cls.model_validate_json(text)
         return None

@@ -31,7 +31,7 @@ class Contents:
 
     @classmethod
     def of(cls, draft: Path) -> Self:
-        return cls(draft, {path.name: _digest(path) for path in sorted(draft.iterdir())})
+        return cls(draft, {path.name: content_digest(path) for path in sorted(draft.iterdir())})
 
     @property
     def fingerprint(self) -> str:
@@ -59,7 +59,7 @@ def is_intact(folder: Path, checked: Stamps | None = None) -> bool:
         is_large = path.stat().st_size > ALWAYS_HASHED_BYTES
         if is_large and checked and stamps([path]).items() & checked.items():
             return True
-        return _digest(path) == seal.digests[path.name]
+        return content_digest(path) == seal.digests[path.name]
 
     try:
         files = [path for path in folder.iterdir() if path.name in seal.digests]
@@ -68,5 +68,6 @@ def is_intact(folder: Path, checked: Stamps | None = None) -> bool:
         return False
 
 
-def _digest(path: Path) -> str:
+def content_digest(path: Path) -> str:
+    """A short hash of one file, whatever its name."""
     return digest_files(path, [path])

@@ -1,9 +1,10 @@
 """Reading the text files that people write, with errors that give the file and the line."""
 
 import csv
+import io
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -62,6 +63,11 @@ def is_file(path: Path) -> bool:
 def as_cell(text: str) -> str:
     """Spreadsheets run a cell that starts like a formula, unless it starts with an apostrophe."""
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def csv_text(rows: Iterable[Sequence[object]]) -> str:
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
+    return text.getvalue()
 
 
 def read_text(path: Path) -> str:

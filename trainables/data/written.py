@@ -8,9 +8,10 @@ from pydantic import Field
 
 from trainables.data.drafts import held_draft, remove_abandoned
 from trainables.data.formats import Versioned
+from trainables.data.sealed import content_digest
 from trainables.data.text import read_text
 from trainables.errors import InputError
-from trainables.files import digest_files, publish, replace_text
+from trainables.files import publish, replace_text
 
 LEDGER_FILE = ".cyclesweep.json"
 
@@ -25,7 +26,7 @@ class _Ledger(Versioned):
     def wrote(self, folder: Path, name: str) -> bool:
         path = folder / name
         is_plain = path.is_file() and not path.is_symlink()
-        return name in self.contents and is_plain and _digest(path) in self.contents[name]
+        return name in self.contents and is_plain and content_digest(path) in self.contents[name]
 
 
 def check_free(folder: Path, names: Iterable[str]) -> None:
@@ -60,7 +61,7 @@ def write_folder(folder: Path, writers: Mapping[str, Writer]) -> None:
             for name, write in writers.items():
                 (draft / name).parent.mkdir(exist_ok=True)
                 write(draft / name)
-            ledger = _Ledger(contents={name: [_digest(draft / name)] for name in writers})
+            ledger = _Ledger(contents={name: [content_digest(draft / name)] for name in writers})
             if folder.exists():
                 _update(folder, draft, ledger)
             else:
@@ -88,10 +89,6 @@ def _update(folder: Path, draft: Path, new: _Ledger) -> None:
             (folder / name).parent.mkdir(exist_ok=True)
             (draft / name).replace(folder / name)
     _write(folder, new)
-
-
-def _digest(path: Path) -> str:
-    return digest_files(path, [path])
 
 
 def _read(folder: Path) -> _Ledger:

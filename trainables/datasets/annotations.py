@@ -10,10 +10,13 @@ from trainables.errors import InputError, unknown
 
 KINDS = ("precondition", "effect", "superclass")
 USER_TABLE = "annotations.csv"
-EK55_VERBS = Path(__file__).with_name("tables") / "ek55_verbs.csv"
-BREAKFAST_ACTIONS = Path(__file__).with_name("tables") / "breakfast_actions.csv"
-SALADS_ACTIONS = Path(__file__).with_name("tables") / "50salads_actions.csv"
-SSV2_ACTIONS = Path(__file__).with_name("tables") / "ssv2_actions.csv"
+_TABLES = Path(__file__).with_name("tables")
+EK55_VERBS = _TABLES / "ek55_verbs.csv"
+EK100_VERBS = _TABLES / "ek100_verbs.csv"
+EGTEA_VERBS = _TABLES / "egtea_verbs.csv"
+BREAKFAST_ACTIONS = _TABLES / "breakfast_actions.csv"
+SALADS_ACTIONS = _TABLES / "50salads_actions.csv"
+SSV2_ACTIONS = _TABLES / "ssv2_actions.csv"
 
 
 class Table:

@@ -10,6 +10,7 @@ from safetensors import SafetensorError, safe_open
 from trainables.data.clips import BACKBONE_CONFIG, BACKBONE_WEIGHTS, stage_channels
 from trainables.data.text import read_text
 from trainables.errors import InputError
+from trainables.files import digest_files
 from trainables.settings.recognition import NUM_NECK_GROUPS, TINY_BACKBONE
 
 FILES = (BACKBONE_CONFIG, BACKBONE_WEIGHTS)
@@ -45,6 +46,10 @@ def find_backbone(name: str) -> Path:
             f"The backbone {name} is a {kind}. Give a ResNet, such as microsoft/resnet-50."
         )
     return folder.resolve()
+
+
+def weights_digest(backbone: Path) -> str:
+    return digest_files(backbone, [backbone / file for file in FILES])
 
 
 def copy_backbone(name: str, out: Path) -> Path | None:

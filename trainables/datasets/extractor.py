@@ -7,9 +7,8 @@ from trainables.data.drafts import held_draft
 from trainables.data.formats import Versioned
 from trainables.data.sealed import Contents, is_intact
 from trainables.data.text import read_text
-from trainables.datasets.backbones import FILES, copy_checked, find_backbone
+from trainables.datasets.backbones import copy_checked, find_backbone, weights_digest
 from trainables.errors import InputError
-from trainables.files import digest_files
 from trainables.settings.extraction import Extraction, Extractor
 
 BACKBONE_FOLDER = "backbone"
@@ -18,10 +17,6 @@ EXTRACTOR_FILE = f"{BACKBONE_FOLDER}/extractor.json"
 
 class _Stored(Versioned):
     extractor: Extractor
-
-
-def weights_digest(backbone: Path) -> str:
-    return digest_files(backbone, [backbone / file for file in FILES])
 
 
 def shared_extractor(extraction: Extraction, parent: Path) -> tuple[Extractor, Path]:

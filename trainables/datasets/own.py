@@ -12,16 +12,11 @@ from numpy.typing import ArrayLike
 
 from trainables.data.downloads import Download
 from trainables.data.prepared import Dataset, Description, OwnVideos, Rating, S
+from trainables.data.text import csv_text
 from trainables.data.workshop import Workshop
 from trainables.datasets.annotations import USER_TABLE, Table
 from trainables.datasets.timed.folder import TimedFolder
-from trainables.datasets.timed.labels import (
-    COLUMNS,
-    LABELS_FILE,
-    OPTIONAL_COLUMNS,
-    RATE_FILE,
-    csv_text,
-)
+from trainables.datasets.timed.labels import COLUMNS, LABELS_FILE, OPTIONAL_COLUMNS, RATE_FILE
 from trainables.errors import InputError, unknown
 from trainables.files import draft_folder
 from trainables.settings import NextActionSettings

@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from trainables.data.text import read_columns, tidy
+from trainables.data.text import read_columns
+from trainables.datasets.video_files import as_posix
 from trainables.errors import InputError
 from trainables.files import digest
 
@@ -37,7 +38,7 @@ def people_of(videos: Collection[str], folder: Path) -> dict[str, str]:
 
 
 def _plain(video: str) -> str:
-    return tidy(video).replace("\\", "/").removeprefix("./").removesuffix(".txt")
+    return as_posix(video).removesuffix(".txt")
 
 
 def named_in(video: str) -> str:

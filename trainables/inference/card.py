@@ -8,8 +8,9 @@ from pydantic import Field
 
 from trainables.data.formats import Versioned
 from trainables.data.prepared import Description
-from trainables.errors import InputError
-from trainables.files import digest, digest_files, stamps
+from trainables.data.sealed import content_digest
+from trainables.errors import InputError, class_difference
+from trainables.files import digest, stamps
 from trainables.rounds import Link, Step
 
 CARD_FILE = "model.json"
@@ -38,7 +39,7 @@ class Card(Versioned):
     def seal(self, folder: Path) -> None:
         """Write it beside the model's other files."""
         paths = sorted(path for path in folder.rglob("*") if path.is_file())
-        self.files = {p.relative_to(folder).as_posix(): digest_files(p, [p]) for p in paths}
+        self.files = {p.relative_to(folder).as_posix(): content_digest(p) for p in paths}
         self.checksum = self.model_validate_json(self.model_dump_json()).due_checksum()
         (folder / CARD_FILE).write_text(self.model_dump_json(indent=1), encoding="utf-8")
 
@@ -57,16 +58,6 @@ def intact_card(folder: Path) -> Card | None:
         return None
 
 
-def class_difference(trained: list[str], present: list[str]) -> str | None:
-    """How a model's classes differ from the data's."""
-    if len(trained) != len(present):
-        return f"it has {len(trained)} classes, and the data has {len(present)}"
-    for number, (own, other) in enumerate(zip(trained, present, strict=True)):
-        if own != other:
-            return f"its class {number} is {own!r}, not {other!r}"
-    return None
-
-
 def check_classes(trained: list[str], present: list[str], path: Path) -> None:
     if difference := class_difference(trained, present):
         raise InputError(
@@ -83,7 +74,7 @@ def _verified(folder: Path, stamp: str) -> Card:
         raise _damaged(folder / CARD_FILE)
     for name, wanted in card.files.items():
         path = folder / name
-        if not path.is_file() or digest_files(path, [path]) != wanted:
+        if not path.is_file() or content_digest(path) != wanted:
             raise _damaged(path)
     return card
 

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from trainables.data.text import read_text, trimmed
-from trainables.datasets.clips.folder import VIDEO_SUFFIXES, files_below
 from trainables.datasets.extractor import read_extractor
 from trainables.datasets.mstcn.features import open_features
 from trainables.datasets.mstcn.files import mapping_path, read_classes, read_labels
 from trainables.datasets.timed.labels import RATE_FILE
+from trainables.datasets.video_files import VIDEO_SUFFIXES, files_below
 from trainables.errors import InputError
 from trainables.inference.card import check_classes
 from trainables.inference.listing import listed

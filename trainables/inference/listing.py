@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
 
-from trainables.data.text import Row, read_columns, tidy
-from trainables.datasets.clips.folder import VIDEO_SUFFIXES
+from trainables.data.text import Row, read_columns
 from trainables.datasets.times import has_decimal_commas, read_time
+from trainables.datasets.video_files import stem
 from trainables.errors import InputError, unknown
 from trainables.inference.questions import NextActionQuestion, Question, SegmentQuestion
 
@@ -23,7 +23,7 @@ def listed(path: Path, files: Collection[str], default: Question) -> list[tuple[
     commas = has_decimal_commas(own.get(name, "") for own in cells for name in _TIMES)
     spellings = defaultdict(list)
     for file in files:
-        spellings[_stem(file)].append(file)
+        spellings[_spelling(file)].append(file)
 
     def question(row: Row, values: dict[str, str]) -> Question:
         changes = {
@@ -39,7 +39,7 @@ def listed(path: Path, files: Collection[str], default: Question) -> list[tuple[
     def file_of(row: Row) -> str:
         if (name := row.fields[0]) in files:
             return name
-        if not (found := spellings.get(_stem(name))):
+        if not (found := spellings.get(_spelling(name))):
             raise row.error(unknown("video", name, files))
         if found[1:]:
             raise row.error(f"{name!r} could be {' or '.join(found)}. Write it in full.")
@@ -51,7 +51,5 @@ def listed(path: Path, files: Collection[str], default: Question) -> list[tuple[
     return [(file, own) for file, questions in by_file.items() for own in questions]
 
 
-def _stem(name: str) -> str:
-    while name.lower().endswith((".npy", ".txt", *VIDEO_SUFFIXES)):
-        name = name.rpartition(".")[0]
-    return tidy(name).replace("\\", "/").casefold()
+def _spelling(name: str) -> str:
+    return stem(name, ".txt").replace("\\", "/").casefold()

@@ -15,7 +15,7 @@ from trainables.inference.questions import NextActionQuestion
 from trainables.inference.recordings import Recording, StoredVideo, check_width
 from trainables.scores.next_action import HORIZONS_S
 from trainables.settings import NextActionSettings
-from trainables.tasks.next_action.task import observe_past, views_at
+from trainables.tasks.next_action.views import observe_past, views_at
 
 _Past = tuple[float, Integers, Callable[[Integers], Floats]]
 """When the action starts, the [1, M] rows before that, and what reads them."""

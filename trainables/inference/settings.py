@@ -8,6 +8,7 @@ from trainables.inference.card import Card
 from trainables.own_code import MODULE_PREFIX, OwnCode
 from trainables.rounds import Setup
 from trainables.settings import Settings
+from trainables.settings.base import import_path
 
 OWN_FOLDER = "own"
 
@@ -15,7 +16,7 @@ _OWN_MODULE = "<own>"  # Its real name holds a digest, which another Python may 
 
 
 def class_path(setup: Setup) -> str:
-    path = f"{type(setup.settings).__module__}:{type(setup.settings).__qualname__}"
+    path = import_path(type(setup.settings))
     return path.replace(MODULE_PREFIX + setup.code.digest, _OWN_MODULE) if setup.code else path
 
 

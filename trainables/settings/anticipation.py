@@ -6,7 +6,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, field_validator, m
 
 from trainables.errors import InputError, unknown
 from trainables.models import MODELS, TERMS, Registration
-from trainables.settings.base import AUTO, Names, Settings
+from trainables.settings.base import AUTO, Names, Settings, import_path
 
 NUM_HEADS = 8
 LOSS_WEIGHTS = frozenset({"lambda_s", "lambda_p", "lambda_c"})
@@ -58,7 +58,7 @@ class AnticipationSettings(Settings):
     def _registration(self) -> Registration:
         """A user's model has the loss terms of the built-in one that it extends, if any."""
         source = self.model_source
-        lineage = [source] if isinstance(source, str) else map(_path_of, source.__mro__)
+        lineage = [source] if isinstance(source, str) else map(import_path, source.__mro__)
         known = {registration.path: registration for registration in MODELS.values()}
         return next((known[path] for path in lineage if path in known), Registration("", ""))
 
@@ -76,7 +76,3 @@ class AnticipationSettings(Settings):
         if self.model in self.own_models:  # It may read any weight.
             return super().unused()
         return super().unused() | (LOSS_WEIGHTS - set(self._registration.loss_weights))
-
-
-def _path_of(kind: type) -> str:
-    return f"{kind.__module__}:{kind.__qualname__}"

@@ -165,3 +165,7 @@ def as_text(values: Mapping[str, Any]) -> dict[str, str]:
         return "auto" if value is None else str(value)
 
     return {name: typed(value) for name, value in values.items()}
+
+
+def import_path(kind: type) -> str:
+    return f"{kind.__module__}:{kind.__qualname__}"

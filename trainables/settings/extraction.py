@@ -5,10 +5,11 @@ from typing import Annotated
 from pydantic import Field
 
 from trainables.settings.base import Settable
+from trainables.settings.recognition import DEFAULT_BACKBONE
 
 
 class Extraction(Settable):
-    backbone: str = "microsoft/resnet-50"
+    backbone: str = DEFAULT_BACKBONE
     rate: Annotated[float, Field(ge=0.01, le=60)] = 4.0
     size: Annotated[int, Field(ge=32, le=1024)] = 224
 

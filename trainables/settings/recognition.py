@@ -9,6 +9,7 @@ from trainables.models import RECOGNISERS
 from trainables.settings.base import ACTION, AUTO, Settings
 
 NUM_NECK_GROUPS = 32
+DEFAULT_BACKBONE = "microsoft/resnet-50"
 TINY_BACKBONE = "tiny-untrained"
 
 _Width = Annotated[int, Field(gt=0, le=4096, multiple_of=NUM_NECK_GROUPS)]
@@ -30,7 +31,7 @@ class RecognitionSettings(Settings):
 
 class ClipSettings(RecognitionSettings):
     batch_size: Annotated[int, Field(ge=2)] = 32  # For batch normalisation.
-    backbone: str = "microsoft/resnet-50"
+    backbone: str = DEFAULT_BACKBONE
     freeze_backbone: bool = False
     cached_views: Annotated[int, Field(ge=1, le=64)] = 1
     base_checkpoint: str = "none"

@@ -13,8 +13,7 @@ from trainables.data.clips import CHECKPOINT_FILE
 from trainables.data.formats import Versioned
 from trainables.data.prepared import Description
 from trainables.datasets.annotations import SSV2_ACTIONS, Table
-from trainables.errors import InputError
-from trainables.inference.card import class_difference
+from trainables.errors import InputError, class_difference
 from trainables.models.recognition import ActionOnly
 from trainables.settings import ClipSettings
 from trainables.tasks.recognition.clips import shape_of

@@ -10,8 +10,7 @@ import torch
 
 from trainables.data.arrow import Floats
 from trainables.data.npy import write_rows
-from trainables.datasets.backbones import find_backbone
-from trainables.datasets.extractor import weights_digest
+from trainables.datasets.backbones import find_backbone, weights_digest
 from trainables.errors import InputError
 from trainables.settings.extraction import Extractor
 from trainables.video.backbone import frozen_resnet, last_stages

@@ -8,8 +8,8 @@ import numpy as np
 
 from trainables.data import limits
 from trainables.data.arrow import write_table
+from trainables.data.sealed import content_digest
 from trainables.errors import InputError
-from trainables.files import digest_files
 from trainables.video.decoding import decoded
 
 FINDINGS_FILE = "findings.arrow"
@@ -32,6 +32,6 @@ def count_frames(path: Path) -> int:
 
 def _findings(path: Path) -> tuple[int, str, str]:
     try:
-        return count_frames(path), digest_files(path, [path]), ""
+        return count_frames(path), content_digest(path), ""
     except InputError as error:
         return 0, "", str(error)

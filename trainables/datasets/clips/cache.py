@@ -11,9 +11,9 @@ from trainables.data.arrow import Floats, Integers, MappedArray, write_array
 from trainables.data.clips import HELD_OUT, NO_MIRROR
 from trainables.data.prepared import FRAMES_FILE
 from trainables.data.workshop import Part, Workshop, in_buckets
-from trainables.datasets.backbones import FILES
+from trainables.datasets.backbones import weights_digest
 from trainables.errors import InputError
-from trainables.files import digest, digest_files
+from trainables.files import digest
 from trainables.settings import ClipSettings
 
 CLIPS_PER_PART = 8
@@ -37,7 +37,7 @@ def extractor_of(settings: ClipSettings, backbone: Path | None) -> dict[str, Any
         )
     return {
         "backbone": settings.backbone,
-        "weights": digest_files(backbone, [backbone / file for file in FILES]),
+        "weights": weights_digest(backbone),
         "settings": settings.model_dump(include=set(CACHED_SETTINGS)),
     }
 

@@ -1,6 +1,5 @@
 """What all folders of labelled video clips share: checking the clips, and preparing them."""
 
-import os
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Sequence
@@ -23,14 +22,11 @@ from trainables.datasets.backbones import copy_backbone, local_files
 from trainables.datasets.clips.cache import CACHED_SETTINGS, cache_views, extractor_of
 from trainables.datasets.clips.mirroring import in_mirror
 from trainables.datasets.recognition_rating import rate
+from trainables.datasets.video_files import VIDEO_SUFFIXES, files_below
 from trainables.errors import InputError
 from trainables.settings import ClipSettings
 from trainables.video.inspection import FINDINGS_FILE
 
-VIDEO_SUFFIXES = (
-    *(".3gp", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4"),
-    *(".mpeg", ".mpg", ".mts", ".ogv", ".webm", ".wmv"),
-)
 CLIPS_PER_INSPECTION = 128
 
 
@@ -139,23 +135,6 @@ class ClipFolder(Dataset[ClipSettings]):
             heading = f"{len(problems):,} clip(s) cannot be used. {remedy}:"
             raise InputError("\n  ".join([heading, *problems]))
         return findings
-
-
-def files_below(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
-    """Sorted. It follows links, and leaves out what is hidden, such as macOS's `._` files."""
-    files = []
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        shown = (name for name in folders if not name.startswith((".", "__MACOSX")))
-        folders[:] = [name for name in shown if not _leads_back(Path(parent, name))]
-        wanted = (name for name in names if name.lower().endswith(suffixes) and name[0] != ".")
-        files += [Path(parent, name) for name in wanted]
-        limits.FILES.check(folder, len(files))
-    return sorted(files, key=str)
-
-
-def _leads_back(folder: Path) -> bool:
-    """A link to a folder above it would list the same files without end."""
-    return folder.is_symlink() and any(map(folder.samefile, folder.parents))
 
 
 def _checkpoint(settings: ClipSettings) -> Path:

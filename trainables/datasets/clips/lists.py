@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from trainables.data.text import DELIMITERS, Row, is_file, read_columns, read_lines, tidy
-from trainables.datasets.clips.folder import VIDEO_SUFFIXES, files_below
 from trainables.datasets.people import SUBSETS
+from trainables.datasets.video_files import VIDEO_SUFFIXES, files_below
 from trainables.errors import InputError
 
 _SUFFIX = "|".join(map(re.escape, VIDEO_SUFFIXES))

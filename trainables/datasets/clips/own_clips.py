@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from trainables.data.clips import HELD_OUT, UNLABELLED
+from trainables.data.sealed import content_digest
 from trainables.data.text import is_file, tidy
 from trainables.datasets.clips.demo import write_clips
-from trainables.datasets.clips.folder import VIDEO_SUFFIXES, Clip, ClipFolder, files_below
+from trainables.datasets.clips.folder import Clip, ClipFolder
 from trainables.datasets.clips.lists import Entry, read_lists
 from trainables.datasets.people import SUBSETS, hold_out, people_of
+from trainables.datasets.video_files import VIDEO_SUFFIXES, files_below
 from trainables.errors import InputError
-from trainables.files import digest_files
 from trainables.settings import ClipSettings
 
 
@@ -67,7 +68,7 @@ class AnyClips(ClipFolder):
         paths = [folder / clip.path for clip in clips]
         if missing := next((path for path in paths if not is_file(path)), None):
             raise self.missing(missing)
-        return self.subsets(folder, clips, [digest_files(path, [path]) for path in paths])
+        return self.subsets(folder, clips, [content_digest(path) for path in paths])
 
     def write_demo(self, folder: Path) -> None:
         for _ in write_clips(lambda number, subset, name: folder / name / f"{number}.webm"):

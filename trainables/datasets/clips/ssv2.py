@@ -11,7 +11,8 @@ from trainables.data import limits
 from trainables.data.clips import UNLABELLED
 from trainables.data.text import Row, read_lines, read_text, tidy, trimmed
 from trainables.datasets.clips.demo import CLASSES, write_clips
-from trainables.datasets.clips.folder import VIDEO_SUFFIXES, Clip, ClipFolder, files_below
+from trainables.datasets.clips.folder import Clip, ClipFolder
+from trainables.datasets.video_files import VIDEO_SUFFIXES, files_below
 from trainables.errors import InputError, unknown
 
 T = TypeVar("T")

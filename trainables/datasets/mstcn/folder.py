@@ -9,6 +9,7 @@ import numpy as np
 
 from trainables.data import limits
 from trainables.data.arrow import write_array, write_table
+from trainables.data.dense import FRAME_LABELS_FILE, VIDEOS_FILE, recognised_file
 from trainables.data.downloads import Archive, Download
 from trainables.data.prepared import (
     FRAMES_FILE,
@@ -45,10 +46,7 @@ from trainables.settings import DenseSettings
 
 @dataclass
 class MsTcnFolder(FromVideos[DenseSettings]):
-    """Writes `labels.arrow` and `frames.arrow`, with `videos.arrow` as the index of both.
-
-    With `observed=recognised` it writes `recognised<split>.arrow` in place of the frames.
-    """
+    """With `observed=recognised`, a recogniser's labels are written in place of the frames."""
 
     reads = ("observed",)
     time_axis = 1
@@ -114,9 +112,9 @@ class MsTcnFolder(FromVideos[DenseSettings]):
             for number, split in splits.items()
         }
 
-        lengths = _write_labels(paths, classes, out / "labels.arrow")
+        lengths = _write_labels(paths, classes, out / FRAME_LABELS_FILE)
         index = {"name": np.array(videos), "num_frames": np.array(list(lengths.values()))}
-        write_table(out / "videos.arrow", index | subsets)
+        write_table(out / VIDEOS_FILE, index | subsets)
         if settings.observed == "features":
             files = {folder / "features" / f"{video}.npy": n for video, n in lengths.items()}
             write_array(out / FRAMES_FILE, read_features(files))
@@ -124,7 +122,7 @@ class MsTcnFolder(FromVideos[DenseSettings]):
             for number, split in splits.items():
                 tested = {video: lengths[video] for video in split.test}
                 labels = read_recognised(decoded_folder(folder, number), tested, classes)
-                write_table(out / f"recognised{number}.arrow", {"label": labels})
+                write_table(out / recognised_file(number), {"label": labels})
         return Description(
             task="dense",
             metric="moc",

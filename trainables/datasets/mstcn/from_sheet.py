@@ -6,9 +6,10 @@ import numpy as np
 
 from trainables.data.arrow import Integers
 from trainables.data.next_action import TEST, VALIDATION
+from trainables.data.text import csv_text
 from trainables.datasets.mstcn.files import MIN_FRAMES
 from trainables.datasets.people import GROUPS_FILE
-from trainables.datasets.timed.labels import Sheet, Span, classes_of, csv_text
+from trainables.datasets.timed.labels import Sheet, Span, classes_of
 from trainables.video.timeline import num_times_before
 
 BACKGROUND = "background"

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from trainables.data.arrow import read_table, write_table
 from trainables.data.clips import HELD_OUT, SAMPLES_FILE
+from trainables.data.dense import FRAME_LABELS_FILE, VIDEOS_FILE
 from trainables.data.prepared import Dataset, Description, Rating, chosen_splits
 from trainables.data.workshop import Workshop
 from trainables.datasets.mstcn.folder import MsTcnFolder
@@ -56,8 +57,8 @@ class MsTcnSegments(Dataset[RecognitionSettings]):
 
 
 def _segments(prepared: Path, splits: list[int]) -> dict[str, NDArray[Any]]:
-    videos = read_table(prepared / "videos.arrow")
-    labels = read_table(prepared / "labels.arrow")["label"]
+    videos = read_table(prepared / VIDEOS_FILE)
+    labels = read_table(prepared / FRAME_LABELS_FILE)["label"]
     starts = np.cumsum(videos["num_frames"]) - videos["num_frames"]
     first_rows = np.union1d(starts, np.flatnonzero(np.diff(labels)) + 1)
     lengths = np.diff(first_rows, append=len(labels))

@@ -5,9 +5,9 @@ from pathlib import Path
 from trainables.data.downloads import Archive, Download, File
 from trainables.data.next_action import PRIVATE, TEST, TRAIN, VALIDATION
 from trainables.datasets import addresses
-from trainables.datasets.annotations import EK55_VERBS
+from trainables.datasets.annotations import EGTEA_VERBS, EK55_VERBS, EK100_VERBS
 from trainables.datasets.people import GROUPS_FILE, hold_out, people_of
-from trainables.datasets.rulstm import demo as rulstm_demo
+from trainables.datasets.rulstm import demo
 from trainables.datasets.rulstm.files import (
     EGTEA_SPLITS,
     Action,
@@ -45,7 +45,7 @@ class Epic55(RulstmFolder):
         return [File(f"{addresses.RULSTM_FEATURES}/{store}/{STORE_FILE}", f"{store}/{STORE_FILE}")]
 
     def write_demo(self, folder: Path) -> None:
-        rulstm_demo.write_demo(folder)
+        demo.write_demo(folder)
 
 
 class Epic100(RulstmFolder):
@@ -55,7 +55,7 @@ class Epic100(RulstmFolder):
         "features as rgb/data.mdb or rgb_full/data.mdb (or flow, or obj)."
     )
     public_name = "ek100"
-    verb_table = EK55_VERBS.with_name("ek100_verbs.csv")
+    verb_table = EK100_VERBS
     group_files = SUBSET_FILES
     metric = "recall5_overall_action"
     numeric_ids = False
@@ -74,7 +74,7 @@ class Epic100(RulstmFolder):
         return [File(url, f"{self.store(folder, 1, settings).name}/{STORE_FILE}")]
 
     def write_demo(self, folder: Path) -> None:
-        rulstm_demo.write_epic100_demo(folder)
+        demo.write_epic100_demo(folder)
 
 
 class Egtea(RulstmFolder):
@@ -86,7 +86,7 @@ class Egtea(RulstmFolder):
         "TSN-C_3_egtea_... folders of that project's egtea.zip beside them."
     )
     public_name = "egtea"
-    verb_table = EK55_VERBS.with_name("egtea_verbs.csv")
+    verb_table = EGTEA_VERBS
     verb_column = "verb"
 
     def lists(self) -> dict[int, Lists]:
@@ -118,7 +118,7 @@ class Egtea(RulstmFolder):
         return [Archive(f"{addresses.RULSTM_FEATURES}/egtea.zip", tuple(paths))]
 
     def write_demo(self, folder: Path) -> None:
-        rulstm_demo.write_egtea_demo(folder)
+        demo.write_egtea_demo(folder)
 
 
 def _egtea_modality(settings: NextActionSettings) -> str:

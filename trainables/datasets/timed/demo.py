@@ -4,8 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
+from trainables.data.text import csv_text
 from trainables.datasets.annotations import KINDS, USER_TABLE
-from trainables.datasets.timed.labels import COLUMNS, LABELS_FILE, RATE_FILE, csv_text
+from trainables.datasets.timed.labels import COLUMNS, LABELS_FILE, RATE_FILE
 
 _ACTIONS = {
     "take cup": ("no cup", "cup empty", "fetch"),

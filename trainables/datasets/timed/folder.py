@@ -10,16 +10,15 @@ from pydantic import Field, TypeAdapter, ValidationError
 from trainables.data import next_action as stored
 from trainables.data.arrow import write_array, write_table
 from trainables.data.prepared import FRAMES_FILE, Description, Rating, chosen_splits
-from trainables.data.text import Row, read_text, tidy, trimmed
+from trainables.data.text import Row, read_text, trimmed
 from trainables.data.workshop import Workshop
 from trainables.data.written import LEDGER_FILE, check_whole
 from trainables.datasets.annotations import USER_TABLE, annotations_of
-from trainables.datasets.clips.folder import VIDEO_SUFFIXES, files_below
 from trainables.datasets.extractor import EXTRACTOR_FILE, read_extractor
 from trainables.datasets.mstcn.features import read_frames
 from trainables.datasets.people import GROUPS_FILE
 from trainables.datasets.recognition_rating import rate
-from trainables.datasets.timed import demo as timed_demo
+from trainables.datasets.timed.demo import write_demo
 from trainables.datasets.timed.features import choose_reading
 from trainables.datasets.timed.labels import (
     LABELS_FILE,
@@ -37,6 +36,7 @@ from trainables.datasets.timed.samples import (
     segments_of,
     subsets_of,
 )
+from trainables.datasets.video_files import files_below, stem
 from trainables.errors import InputError, unknown
 from trainables.settings import NextActionSettings
 
@@ -59,7 +59,7 @@ class TimedFolder(FromVideos[NextActionSettings]):
         return [*(folder / name for name in names), *_arrays(folder).values()]
 
     def write_demo(self, folder: Path) -> None:
-        timed_demo.write_demo(folder)
+        write_demo(folder)
 
     def label_files(
         self, sheet: Sheet, num_frames: Mapping[str, int], rate: float
@@ -152,15 +152,8 @@ class TimedFolder(FromVideos[NextActionSettings]):
 
 def _arrays(folder: Path) -> dict[str, Path]:
     paths = files_below(folder / "features", (".npy",))
-    return {_stem(path.relative_to(folder / "features").as_posix()): path for path in paths}
+    return {stem(path.relative_to(folder / "features").as_posix()): path for path in paths}
 
 
 def _video_of(row: Row) -> str:
-    return _stem(row.fields[0].replace("\\", "/"))
-
-
-def _stem(name: str) -> str:
-    """So that `a`, `a.mp4`, `a.npy` and `a.mp4.npy` are one video."""
-    while name.lower().endswith((".npy", *VIDEO_SUFFIXES)):
-        name = name.rpartition(".")[0]
-    return tidy(name)
+    return stem(row.fields[0].replace("\\", "/"))

@@ -1,15 +1,13 @@
 """A spreadsheet of timed labels: which action happens when, who does it, and who is tested."""
 
-import csv
-import io
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from trainables.data import limits
 from trainables.data.next_action import TEST, TRAIN
-from trainables.data.text import Row, read_columns
+from trainables.data.text import Row, csv_text, read_columns
 from trainables.datasets.people import SUBSETS, hold_out, named_in, people_of
 from trainables.datasets.times import has_decimal_commas, read_time, written_time
 from trainables.errors import InputError, unknown
@@ -85,11 +83,6 @@ def sheet_text(sheet: Sheet) -> str:
         for span in own.spans
     )
     return csv_text([[*COLUMNS, *OPTIONAL_COLUMNS], *rows])
-
-
-def csv_text(rows: Iterable[Sequence[str]]) -> str:
-    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
-    return text.getvalue()
 
 
 def _span(row: Row, commas: bool) -> Span:

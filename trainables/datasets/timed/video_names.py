@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from trainables.data.text import Row, tidy
-from trainables.datasets.clips.folder import VIDEO_SUFFIXES, files_below
+from trainables.datasets.video_files import VIDEO_SUFFIXES, as_posix, files_below
 from trainables.errors import InputError, unknown
 
 
@@ -56,4 +56,4 @@ def flat_names(videos: list[str]) -> dict[str, str]:
 
 
 def _plain(text: str) -> str:
-    return tidy(text).replace("\\", "/").removeprefix("./").casefold()
+    return as_posix(text).casefold()

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from trainables.data.arrow import Floats, Integers, MappedArray, read_table
+from trainables.data.dense import FRAME_LABELS_FILE, VIDEOS_FILE, recognised_file
 from trainables.data.prepared import FRAMES_FILE, PreparedData
 from trainables.scores import moc
 from trainables.settings import DenseSettings
@@ -27,10 +28,10 @@ class Videos(EndToEnd):
     """
 
     def __init__(self, data: PreparedData, settings: DenseSettings, refit: bool) -> None:
-        table = read_table(data.folder / "videos.arrow")
+        table = read_table(data.folder / VIDEOS_FILE)
         super().__init__(table["num_frames"])
         self.names = table["name"]
-        self.labels: Integers = read_table(data.folder / "labels.arrow")["label"]
+        self.labels: Integers = read_table(data.folder / FRAME_LABELS_FILE)["label"]
         self.num_classes = len(data.description.classes)
 
         self._subsets = table[f"split{settings.split}"]
@@ -48,7 +49,7 @@ class Videos(EndToEnd):
         self._shown_labels = self.labels
         self._recognised_starts: dict[tuple[int, float], int] = {}
         if settings.observed == "recognised":
-            self._append_recognised(read_table(data.folder / f"recognised{settings.split}.arrow"))
+            self._append_recognised(read_table(data.folder / recognised_file(settings.split)))
 
     def of(self, subset: Subset) -> Integers:
         return np.flatnonzero(self._subsets == subset)

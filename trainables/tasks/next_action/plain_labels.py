@@ -9,7 +9,8 @@ from trainables.data.arrow import Floats, Integers
 from trainables.scores.recognition import ranks, write_predictions
 from trainables.scores.vocabulary import Actions
 from trainables.tasks.base import Predict, in_batches
-from trainables.tasks.next_action.task import NextAction, rows_of
+from trainables.tasks.next_action.task import NextAction
+from trainables.tasks.next_action.views import rows_of
 
 
 class NextLabel(NextAction):

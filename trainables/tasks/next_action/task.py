@@ -1,7 +1,7 @@
 """Anticipating the next action, from two seconds to a quarter of a second before it starts."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -30,29 +30,10 @@ from trainables.tasks.base import (
 )
 from trainables.tasks.breakdowns import Guesses, hits_by_class, names_of, truth_of
 from trainables.tasks.next_action.nearest import NearestClips
+from trainables.tasks.next_action.views import cuts_of, observe_past, rows_of, views_at
 from trainables.tensors import Observation, Shape, Targets
 
 SUBMISSION_FILE = "submission.zip"
-
-
-def views_at(rows: Integers, horizons: Integers | int) -> Views:
-    """A view is a row of the split's table, seen from one of `HORIZONS_S`, given by position."""
-    return rows * len(HORIZONS_S) + horizons
-
-
-def rows_of(views: Views) -> Integers:
-    return views // len(HORIZONS_S)
-
-
-def observe_past(read: Callable[[Integers], Floats], pasts: Integers, views: Views) -> Observation:
-    """`pasts` has each sample's rows, a step apart. Only those up to the cut are `read`."""
-    past = pasts[rows_of(views)]
-    visible = np.arange(-past.shape[1], 0) <= _cuts(views)[:, None]
-    seen = read(past[visible])
-    frames = np.zeros((*past.shape, seen.shape[1]), np.float32)
-    frames[visible] = seen
-    horizons_s = np.array(HORIZONS_S, np.float32)[_cuts(views), None]
-    return Observation(*map(torch.from_numpy, (frames, horizons_s, visible)))
 
 
 class NextAction(Task[NextActionSettings]):
@@ -109,7 +90,7 @@ class NextAction(Task[NextActionSettings]):
         return np.asarray(self._table["action"][rows_of(views), None])
 
     def targets(self, views: Views) -> Targets:
-        rows, cuts = rows_of(views), _cuts(views)
+        rows, cuts = rows_of(views), cuts_of(views)
         inside = self._table["future"][rows]
         has_inside = inside[:, 0] != stored.NO_FRAME
         # The frames between the cut and the action, stretched to as many as those inside it.
@@ -226,8 +207,3 @@ class NextAction(Task[NextActionSettings]):
         }
         truth = Truth(self._vocabulary.labels(self._table["action"][rows]), groups)
         return truth, dict(zip(truth.labels, tallies.swapaxes(0, 1), strict=True))
-
-
-def _cuts(views: Views) -> Integers:
-    """The last visible frame, counted from the end: -8 at 2 s, and -1 at 0.25 s."""
-    return np.asarray(views % len(HORIZONS_S) - len(HORIZONS_S))

@@ -1,0 +1,36 @@
+"""A sample seen from one horizon, and the frames that are visible from there."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+
+from trainables.data.arrow import Floats, Integers
+from trainables.scores.next_action import HORIZONS_S
+from trainables.tasks.base import Views
+from trainables.tensors import Observation
+
+
+def views_at(rows: Integers, horizons: Integers | int) -> Views:
+    """A view is a row of the split's table, seen from one of `HORIZONS_S`, given by position."""
+    return rows * len(HORIZONS_S) + horizons
+
+
+def rows_of(views: Views) -> Integers:
+    return views // len(HORIZONS_S)
+
+
+def cuts_of(views: Views) -> Integers:
+    """The last visible frame, counted from the end: -8 at 2 s, and -1 at 0.25 s."""
+    return np.asarray(views % len(HORIZONS_S) - len(HORIZONS_S))
+
+
+def observe_past(read: Callable[[Integers], Floats], pasts: Integers, views: Views) -> Observation:
+    """`pasts` has each sample's rows, a step apart. Only those up to the cut are `read`."""
+    past = pasts[rows_of(views)]
+    visible = np.arange(-past.shape[1], 0) <= cuts_of(views)[:, None]
+    seen = read(past[visible])
+    frames = np.zeros((*past.shape, seen.shape[1]), np.float32)
+    frames[visible] = seen
+    horizons_s = np.array(HORIZONS_S, np.float32)[cuts_of(views), None]
+    return Observation(*map(torch.from_numpy, (frames, horizons_s, visible)))
