@@ -14,6 +14,7 @@ import pyarrow as pa
 import pytest
 from safetensors.torch import load_file, save_file
 
+from orchestrator.record.run import Run
 from tests.layouts import LAYOUTS, flip_byte, layout, setup_in, write_backbone
 from tests.own_videos_support import Kitchen, film_kitchen
 from tests.support import ROOT, contents, edit, train_chain
@@ -144,6 +145,13 @@ def test_a_later_format_is_refused_and_left_as_it_is(file, tmp_path):
     with pytest.raises(InputError, match=f"{path.name} has {LATER}"):
         setup_in(folder)
     assert contents(cache) == before
+
+
+@pytest.mark.parametrize(("found", "message"), [(2, LATER), ("two", "is damaged")])
+def test_a_run_of_a_later_format_is_refused_in_the_same_words(found, message, tmp_path):
+    (tmp_path / "run.json").write_text(json.dumps({"format": found}))
+    with pytest.raises(InputError, match=message):
+        Run(tmp_path).definition()
 
 
 @pytest.mark.parametrize("read", [read_table, MappedArray])
