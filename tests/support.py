@@ -137,7 +137,7 @@ class Head:
         options += [f"--temp-dir={self._temp}", f"--num-cpus={self._cpus}", "--num-gpus=0"]
         with log.open("w") as output:
             self._process = subprocess.Popen(
-                [self._python, "-m", "orchestrator.head", *options],
+                [Path(self._python).with_name("cyclesweep"), "head", *options],
                 env={**self._user, "PYTHONUNBUFFERED": "1"},
                 cwd=self._folder,
                 stdout=output,

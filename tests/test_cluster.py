@@ -14,6 +14,7 @@ from safetensors.torch import load_file
 
 from orchestrator.record.records import State
 from orchestrator.record.run import Run, code_version
+from tests import readme
 from tests.support import (
     ROOT,
     SMALL,
@@ -47,7 +48,7 @@ def test_the_exact_job_command(head, options, arguments, trials, tmp_path):
         shutil.copytree(ROOT / package, tmp_path / package, ignore=lambda *_: ["__pycache__"])
     (tmp_path / "trainables" / "edited.py").touch()
 
-    command = f"{options} -- python -m orchestrator.sweep epic {arguments}"
+    command = f"{options} {readme.JOB.removeprefix('ray job submit')} {arguments}"
     output = head.submit(command, cwd=tmp_path)
 
     assert "succeeded" in output

@@ -1,9 +1,11 @@
-"""One traced run of the demo, on an embedded Ray with no set-up, and all that it should leave."""
+"""The README's demo, traced, on an embedded Ray with no set-up, and all that it should leave."""
 
 import ipaddress
+import os
 import re
 import shutil
 import subprocess
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -11,7 +13,8 @@ import pytest
 from orchestrator.record.records import ranked
 from orchestrator.record.retention import NUM_BEST_TRIALS
 from orchestrator.record.run import Run
-from tests.support import ALONE, SWEEP, mlflow_runs, predictor, run, setup_of, summary_of
+from tests import readme
+from tests.support import ALONE, ROOT, SWEEP, mlflow_runs, predictor, run, setup_of, summary_of
 from trainables.tasks import open_task
 from trainables.training.evaluation import evaluate
 
@@ -27,15 +30,19 @@ OUTWARD_ADDRESS = ["unshare", "--net", "sh", "-c", NETWORK, "sh"]
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
-    home, trace = folder / "home", folder / "trace"
-    command = [*SWEEP, "epic", "--demo", "--home", home]
+    home, trace = folder / "cyclesweep", folder / "trace"
+    shutil.copy(ROOT / "Makefile", folder)
+    (folder / ".venv").symlink_to(sys.prefix)
+    user = {**os.environ, "HOME": str(folder), "MAKEFLAGS": "--silent INSTALLED="}
     calls = "--trace=bind,connect,sendto,sendmsg,sendmmsg"
     tracer = ["strace", "-f", "--seccomp-bpf", calls, "--string-limit=0", "-o", trace]
     can_trace = shutil.which("strace") and not subprocess.run(OUTWARD_ADDRESS).returncode
-    output = run([*([*OUTWARD_ADDRESS, *tracer] if can_trace else []), *command], cwd=folder)
+    traced = [*OUTWARD_ADDRESS, *tracer] if can_trace else []
+    output = run([*traced, "sh", "-c", readme.DEMO], cwd=folder, env=user)
     finished = Run(home / "sweeps" / "epic-demo")
     return SimpleNamespace(
-        command=command,
+        command=[*SWEEP, "epic", "--demo", "--home", home],
+        shell=lambda script: run(["bash", "-ec", script], cwd=folder, env=user),
         home=home,
         trace=trace,
         output=output,
@@ -151,6 +158,16 @@ def test_a_repeat_or_an_impossible_request_changes_nothing(demo):
     assert "no room" in run([*demo.command, "--seeds=4", "--gpus-per-worker=1", "--workers=30"], 2)
     assert state() == before
     assert summary_of(demo.run.folder) == demo.summary
+
+
+def test_the_readmes_further_commands_work(demo):
+    assert "pytest" in demo.shell(readme.TEST.replace("make", "make --just-print"))
+    demo.shell(readme.AFTER_THE_DEMO)
+    assert "epic-demo" in (demo.home.parent / "report.html").read_text()
+    header, first, *_ = (demo.home.parent / "predictions.csv").read_text().splitlines()
+    assert (
+        0 < float(dict(zip(header.split(","), first.split(","), strict=True))["probability"]) <= 1
+    )
 
 
 def test_changed_settings_are_refused(demo):
