@@ -135,6 +135,10 @@ class Head:
         log = self._folder / "head.log"
         options = [f"--port={self._port}", f"--dashboard-port={self._dashboard_port}"]
         options += [f"--temp-dir={self._temp}", f"--num-cpus={self._cpus}", "--num-gpus=0"]
+        options += ["--min-worker-port=0", "--max-worker-port=0"]  # Other heads may be running.
+        options += [
+            f"--{n}-port={free_port()}" for n in ("dashboard-agent-listen", "ray-client-server")
+        ]
         with log.open("w") as output:
             self._process = subprocess.Popen(
                 [Path(self._python).with_name("cyclesweep"), "head", *options],
