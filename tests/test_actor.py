@@ -1,12 +1,15 @@
 """Chains, their shared rounds and their workers' failures, without Ray."""
 
 import asyncio
+import gc
 import os
 from uuid import uuid4
 
 import pytest
+import torch
 
 from orchestrator.chains.actor import Orchestrator
+from orchestrator.chains.chain import Chain
 from orchestrator.chains.jobs import MAX_ATTEMPTS, Failure, Train
 from orchestrator.chains.milestones import Ended, Rung
 from orchestrator.chains.plan import Plan
@@ -16,9 +19,9 @@ from orchestrator.record.retention import NUM_BEST_TRIALS, needed
 from orchestrator.record.run import Run
 from orchestrator.workers.worker import perform
 from tests.support import ALONE, edit, setup_of
-from tests.without_ray import orchestrate
+from tests.without_ray import follow, orchestrate, work
 from trainables.files import replace_text
-from trainables.rounds import RoundSpec
+from trainables.rounds import Epoch, RoundSpec
 
 
 @pytest.fixture
@@ -95,6 +98,52 @@ def test_a_round_that_advances_outlives_any_number_of_groups(epic, run):
         replace_text(run.store.checkpoints(job.key) / uuid4().hex, "")
 
     assert lose_workers(run, plan_of(epic), 4 * MAX_ATTEMPTS, advance) is None
+
+
+@pytest.mark.parametrize("before_the_verdict", [True, False])
+def test_a_pruned_trial_whose_group_dies_needs_no_other(epic, run, before_the_verdict):
+    """The driver waits for its end, while every other group may be waiting for the driver."""
+
+    async def main():
+        actor, plan = Orchestrator(run), plan_of(epic)
+        rung = asyncio.create_task(actor.advance(plan, 0))
+        await actor.next_job(0, "cpu")
+        epoch = Epoch(number=1, ended_at=0, seconds=1, score=1, metrics={})
+        goes_on = asyncio.create_task(actor.report(0, epoch))
+        await rung
+        ending = asyncio.create_task(actor.conclude(plan))
+        if not before_the_verdict:
+            assert not await goes_on
+        await actor.group_lost(0, Failure("boom"))
+        assert (await asyncio.wait_for(ending, 20)).state == State.PRUNED
+
+        later = plan_of(epic, trial=1, learning_rate=0.0123)
+        rung = asyncio.create_task(actor.advance(later, 0))
+        assert (await actor.next_job(1, "cpu")).spec.setup == later.setup
+
+    asyncio.run(main())
+
+
+def test_a_pruned_trial_leaves_nothing_in_memory(epic, run):
+    def count():
+        return sum(type(o) in (Chain, ChainRecord, torch.nn.Parameter) for o in gc.get_objects())
+
+    async def main():
+        actor, during = Orchestrator(run), []
+        worker = asyncio.create_task(work(actor, run, []))
+        for trial in range(3):
+            await follow(actor, plan_of(epic, trial), lambda *_: during.append(count()))
+        await actor.close()
+        await worker
+        return during
+
+    gc.collect()
+    gc.disable()  # A GPU's memory cannot wait for the collector.
+    try:
+        before, during = count(), asyncio.run(main())
+    finally:
+        gc.enable()
+    assert before < during[1] == during[2]
 
 
 def test_a_trial_that_ended_before_the_search_heard_of_it_is_not_trained_again(epic, run):

@@ -4,6 +4,7 @@ from contextlib import suppress
 from itertools import count
 
 import pytest
+import torch
 
 from tests.support import ALONE, contents, recognition_setup, setup_of, train_chain
 from trainables.rounds import RoundSpec, Step
@@ -86,6 +87,17 @@ def test_a_long_epoch_continues_from_its_middle(clips, attempts, monkeypatch):
     attempts.train(spec, killed_at=3)
     assert attempts.train(spec) == expected
     assert attempts.num_steps == total - 2 > 0
+
+
+def test_an_epoch_that_a_gpu_began_continues_on_a_cpu(dense, attempts, monkeypatch):
+    monkeypatch.setattr(loop, "CHECKPOINT_INTERVAL_S", 0)
+    monkeypatch.setattr(loop, "STEPS_BETWEEN_CLOCK_READINGS", 1)
+    state, of_cuda = Stepper.state, {"randomness": torch.zeros(16, dtype=torch.uint8)}
+    monkeypatch.setattr(Stepper, "state", lambda stepper: state(stepper) | of_cuda)
+    spec = RoundSpec(setup_of(dense), BASE, stop_epoch=1)
+    attempts.train(spec, killed_at=1)
+    assert attempts.train(spec)
+    assert attempts.num_steps == 1
 
 
 @pytest.mark.parametrize(

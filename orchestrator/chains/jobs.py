@@ -1,6 +1,7 @@
 """The queue from which worker groups pull their jobs. It lives in the actor's event loop."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,7 +9,8 @@ from traceback import format_exception
 from typing import Self
 
 from orchestrator.errors import SweepError, disk_fault
-from trainables.rounds import Assessment, Epoch, Link, RoundSpec, Trained
+from trainables.errors import InputError
+from trainables.rounds import Assessment, Epoch, Link, RoundSpec, Setup, Trained
 
 MAX_ATTEMPTS = 3  # In a row, without progress. Pre-emption alone never fails a job that advances.
 
@@ -23,6 +25,10 @@ class Train:
     @property
     def inputs(self) -> tuple[Link, ...]:
         return self.spec.earlier
+
+    @property
+    def setups(self) -> tuple[Setup, ...]:
+        return (self.spec.setup,)
 
 
 @dataclass(frozen=True)
@@ -41,10 +47,14 @@ class Assess:
     def inputs(self) -> tuple[Link, ...]:
         return tuple(link for chain in self.chains for link in chain.links)
 
+    @property
+    def setups(self) -> tuple[Setup, ...]:
+        return tuple(chain.setup for chain in self.chains)
+
 
 @dataclass(frozen=True)
 class Failure:
-    """With a `fatal` error, such as a full disk, the sweep stops and no trial is blamed."""
+    """With a `fatal` error, such as a full disk or a lost video, no trial is blamed: all stop."""
 
     reason: str
     traceback: str | None = None
@@ -52,10 +62,17 @@ class Failure:
 
     @classmethod
     def of(cls, error: Exception) -> Self:
-        fault = disk_fault(error)
-        fatal = SweepError(fault) if fault else error if isinstance(error, SweepError) else None
+        fatal = error if isinstance(error, SweepError | InputError) else None
+        if fault := disk_fault(_with_errno(error)):
+            fatal = SweepError(fault)
         reason = f"{type(error).__name__}: {error}".removesuffix(": ")
         return cls(reason, "".join(format_exception(error)), fatal)
+
+
+def _with_errno(error: Exception) -> Exception:
+    """Libraries in Rust, such as safetensors, give the system's error number only as text."""
+    found = re.search(r"\(os error (\d+)\)", str(error))
+    return OSError(int(found[1]), str(error)) if found else error
 
 
 Job = Train | Assess
@@ -65,7 +82,7 @@ Progress = Callable[[], object]
 """Gives something that changes whenever a job has saved work."""
 
 
-@dataclass
+@dataclass(eq=False)
 class _Ticket:
     job: Job
     on_epoch: Listener | None
@@ -73,6 +90,7 @@ class _Ticket:
     progress_before: object
     outcome: asyncio.Future[Outcome] = field(default_factory=asyncio.Future)
     num_fruitless: int = 0
+    is_wanted: bool = True
 
 
 class JobQueue:
@@ -104,8 +122,15 @@ class JobQueue:
         return None
 
     async def report(self, group: int, epoch: Epoch) -> bool:
-        ticket = self._held.get(group)
-        return bool(ticket and (not ticket.on_epoch or await ticket.on_epoch(epoch)))
+        """A job that its listener ends never waits for another group: the search waits for it."""
+        if not (ticket := self._held.get(group)):
+            return False
+        if not ticket.on_epoch or await ticket.on_epoch(epoch):
+            return True
+        ticket.is_wanted = False
+        if ticket not in self._held.values() and not ticket.outcome.done():
+            ticket.outcome.set_result(None)
+        return False
 
     def finish(self, group: int, outcome: Outcome) -> None:
         if ticket := self._held.pop(group, None):
@@ -118,7 +143,9 @@ class JobQueue:
             return
         before, ticket.progress_before = ticket.progress_before, ticket.progress()
         ticket.num_fruitless = ticket.num_fruitless + 1 if before == ticket.progress_before else 0
-        if ticket.num_fruitless < MAX_ATTEMPTS and not failure.fatal:
+        if not ticket.is_wanted and not failure.fatal:
+            ticket.outcome.set_result(None)
+        elif ticket.num_fruitless < MAX_ATTEMPTS and not failure.fatal:
             self._waiting.put_nowait(ticket)
         else:
             reason = f"{failure.reason} ({MAX_ATTEMPTS} times in a row)"
@@ -129,5 +156,7 @@ class JobQueue:
             self._polls.pop(group).cancel()
 
     async def _next_for(self, group: int) -> _Ticket:
-        ticket = self._held[group] = await self._waiting.get()
+        while not (ticket := await self._waiting.get()).is_wanted:
+            pass
+        self._held[group] = ticket
         return ticket

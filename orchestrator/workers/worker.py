@@ -11,6 +11,7 @@ from orchestrator.model.files import save_model
 from orchestrator.record.store import RoundStore
 from orchestrator.workers.group import Posting
 from orchestrator.workers.rendezvous import join_group
+from orchestrator.workers.shared_home import check_data
 from orchestrator.workers.supervision import RestartError
 from trainables.errors import DivergedError, InputError
 from trainables.files import draft_folder, publish
@@ -25,8 +26,9 @@ COLLECTIVE_GRACE_S = 300  # The watchdog comes first, as it says where the work 
 
 
 def serve(posting: Posting) -> None:
+    node = ray.util.get_node_ip_address()
     try:
-        posting.probe.check(ray.util.get_node_ip_address())
+        posting.probe.check(node)
     except InputError as error:
         raise RestartError(Failure(str(error), fatal=error)) from None
     torch.set_num_threads(posting.layout.threads)
@@ -46,6 +48,8 @@ def serve(posting: Posting) -> None:
                 continue
             try:
                 with watched(posting.hang_timeout_s, stacks):
+                    for setup in job.setups:
+                        check_data(setup.data, node)
                     outcome = perform(job, posting.store, team, lambda e: ask(actor.report, e))
             except Exception as error:
                 outcome = Failure.of(error)

@@ -9,7 +9,7 @@ from typing import Any
 from orchestrator.console import PLAIN_INTERVAL_S, say
 from orchestrator.errors import SweepError
 from orchestrator.workers.runtime import connect
-from orchestrator.workers.shared_home import Probe
+from orchestrator.workers.shared_home import Probe, check_sizes, sizes_of
 from trainables.data.workshop import Part
 from trainables.errors import InputError
 from trainables.files import draft_folder
@@ -34,7 +34,7 @@ def make_on_ray(title: str, parts: Mapping[Path, Part], code: OwnCode | None = N
                 on_gpu = has_gpus and part.wants_gpu
                 running.append(
                     task.options(num_gpus=int(on_gpu)).remote(
-                        Probe(shared), part, folder, on_gpu, code
+                        Probe(shared), part, sizes_of(part.sources), folder, on_gpu, code
                     )
                 )
             done, running = ray.wait(running)
@@ -62,9 +62,18 @@ def _wait_for_a_node() -> None:
             say("", "the cluster has no CPU to give; waiting for it to grow")
 
 
-def _make(probe: Probe, part: Part, folder: Path, on_gpu: bool, code: OwnCode | None) -> None:
+def _make(
+    probe: Probe,
+    part: Part,
+    sizes: Mapping[str, int],
+    folder: Path,
+    on_gpu: bool,
+    code: OwnCode | None,
+) -> None:
     """The user's `code`, which may hold the part's maker, has loaded on arrival."""
     import ray
 
-    probe.check(ray.util.get_node_ip_address())
+    node = ray.util.get_node_ip_address()
+    probe.check(node)
+    check_sizes(sizes, node)
     part.make(folder, "cuda" if on_gpu else "cpu")

@@ -35,7 +35,7 @@ class Stepper:
         views = rng.permutation(self._lesson.draw(rng))
         # The last batch is filled up from the first, so that no worker's part is ever empty.
         batches = np.resize(views, (math.ceil(len(views) / self._batch_size), self._batch_size))
-        if position.num_steps:
+        if position.num_steps and self._restored_randomness is not None:
             self._generator.set_state(self._restored_randomness)
         sums = [value * self._team.leads for value in position.loss_sums.values()] or [0]
         self._terms = list(position.loss_sums)
@@ -66,7 +66,8 @@ class Stepper:
         }
 
     def restore(self, state: Tensors) -> None:
-        self._restored_randomness = state["randomness"]
+        if state["randomness"].shape == self._generator.get_state().shape:  # Not from CPU to GPU.
+            self._restored_randomness = state["randomness"]
         self._lesson.module.load_state_dict(below("weights", state))
         moments: dict[int, Tensors] = {}
         for path, tensor in below("optimiser", state).items():
