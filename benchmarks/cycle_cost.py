@@ -29,7 +29,7 @@ from trainables.training.train import train_round
 def train(setup: Setup, step: Step, earlier: list[Link], store: RoundStore) -> Link:
     spec = RoundSpec(setup, step, tuple(earlier))
     team = Team(torch.device("cuda" if torch.cuda.is_available() else "cpu"))
-    with store.draft() as draft:
+    with store.draft(round_key(spec)) as draft:
         result = train_round(spec, draft, team, lambda epoch: True)
         assert result
         store.commit(round_key(spec), draft, result)

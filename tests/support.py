@@ -60,7 +60,7 @@ def train_chain(setup, folder, team=ALONE):
         earlier = tuple(links)
         for step in steps:
             spec = RoundSpec(setup, step, earlier, stop_epoch=2 if setup.refit else None)
-            with store.draft() as draft:
+            with store.draft(round_key(spec)) as draft:
                 results.append(train_round(spec, draft, team, lambda epoch: True))
                 if team.leads:
                     store.commit(round_key(spec), draft, results[-1])

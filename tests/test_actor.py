@@ -152,6 +152,14 @@ def test_a_trial_that_ended_before_the_search_heard_of_it_is_not_trained_again(e
     assert asyncio.run(Orchestrator(run).advance(plan_of(epic), 5)) == Ended()
 
 
+def test_a_restarted_actor_prunes_at_a_recorded_rung_without_a_worker(epic, run):
+    [record], _ = steps_of(run, plan_of(epic), judge=lambda *_: False)
+    record.state = record.rounds[0].state = State.RUNNING
+    run.open_records().write(record)
+    again, trained = steps_of(run, plan_of(epic), judge=lambda *_: False)
+    assert ([ended.state for ended in again], trained) == ([State.PRUNED], [])
+
+
 def flip_a_byte(path):
     content = bytearray(path.read_bytes())
     content[-5] ^= 1

@@ -43,7 +43,7 @@ def test_a_key_depends_on_the_data_and_on_the_outputs_of_earlier_rounds(epic, de
 def test_the_first_writer_wins_and_drafts_never_show(tmp_path):
     store = RoundStore(tmp_path)
     for writer in (1, 2):
-        with store.draft() as draft:
+        with store.draft("key") as draft:
             (draft / "weights").write_text(str(writer))
             assert (store.get("key") is None) == (writer == 1)
             store.commit("key", draft, RoundResult(epochs=[], kept_epoch=writer, score=None))

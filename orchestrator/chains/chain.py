@@ -11,7 +11,7 @@ from orchestrator.chains.plan import Plan
 from orchestrator.record.records import ChainRecord, RoundRecord, State
 from orchestrator.record.retention import Keeper
 from orchestrator.record.run import Run, code_version
-from orchestrator.record.store import StoredRound, round_key
+from orchestrator.record.store import round_key
 from orchestrator.tracking.credentials import without_credentials
 from trainables.files import stamps
 from trainables.rounds import Assessment, Epoch, Link, RoundResult, RoundSpec, Score, Step, Trained
@@ -108,8 +108,8 @@ class Chain:
         async with self._workplace.locks.setdefault(key, asyncio.Lock()):
             if stored := await asyncio.to_thread(self._store.get, key):
                 round_.reused = not before or before.reused
-                await self._replay(round_, stored)
-            else:
+            await self._replay(round_, stored.result.epochs if stored else round_.epochs)
+            if not stored and round_.state == State.RUNNING:
                 await self._train(round_, spec)
         if round_.state == State.RUNNING:
             self._complete(round_, (await asyncio.to_thread(self._store.require, key)).result)
@@ -126,13 +126,16 @@ class Chain:
             return stamps(self._store.checkpoints(round_.key).glob("[!.]*"))
 
         outcome = await self._workplace.queue.run(Train(spec, round_.key), on_epoch, progress)
-        if isinstance(outcome, Failure):
+        # A group that was given up for lost may have finished first, and removed the other's draft.
+        if isinstance(outcome, Failure) and not await asyncio.to_thread(
+            self._store.get, round_.key
+        ):
             self._note(outcome, str(round_.step))
             round_.end(State.FAILED)
 
-    async def _replay(self, round_: RoundRecord, stored: StoredRound) -> None:
-        """Show the search a stored curve, so that it ranks this trial like any other."""
-        for epoch in stored.result.epochs:
+    async def _replay(self, round_: RoundRecord, epochs: list[Epoch]) -> None:
+        """Show the search a known curve, so that it ranks this trial like any other."""
+        for epoch in epochs:
             self._add_epoch(round_, epoch)
             if not await self._may_go_on(round_):
                 return

@@ -77,8 +77,9 @@ class RoundStore:
     def checkpoints(self, key: str) -> Path:
         return self.folder / f"{key}{_CHECKPOINTS}"
 
-    def draft(self) -> AbstractContextManager[Path]:
-        return draft_folder(self.folder)
+    def draft(self, key: str) -> AbstractContextManager[Path]:
+        """It lies with the checkpoints, so what a killed worker leaves goes when they do."""
+        return draft_folder(self.checkpoints(key))
 
     def commit(self, key: str, draft: Path, result: RoundResult) -> None:
         """Make a draft the round `key`, unless another worker was first."""

@@ -63,7 +63,7 @@ def perform(job: Job, store: RoundStore, team: Team, on_epoch: OnEpoch) -> Outco
     for link in job.inputs if team.leads else ():
         store.check(link)
     if isinstance(job, Train):
-        with store.draft() as draft:
+        with store.draft(job.key) as draft:
             result = train_round(job.spec, draft, team, on_epoch, store.checkpoints(job.key))
             if result and team.leads:
                 store.commit(job.key, draft, result)

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from orchestrator.record.records import State
-from tests.drills.drill import Drill
+from tests.drills.drill import PROCESSES, Drill, kill
 from tests.drills.nodes import Cluster
 from tests.drills.troubled import STEPS_PER_EPOCH
 from tests.support import run
@@ -31,10 +31,13 @@ def nodes_of(steps):
 def test_a_node_joins_and_takes_work_and_the_first_is_lost(cluster, drill):
     first = cluster.add("first")
     drill.order(step_s=0.5)
-    drill.start(cluster.head.inside(*drill.command("--trials=14")), cluster.environment)
+    drill.start(cluster.head.inside(*drill.command("--trials=20")), cluster.environment)
     drill.wait_for_steps(1)
     cluster.add("second")
     drill.wait_for(lambda: "second" in nodes_of(drill.ledger()))
+    drill.wait_for(lambda: nodes_of(drill.ledger()[-2:]) == {"first", "second"})
+    assert kill(cluster.head.pid, PROCESSES["actor"])
+    drill.wait_for_steps(2 * STEPS_PER_EPOCH + 2)  # Each group ends its epoch, and asks for work.
     drill.wait_for(lambda: nodes_of(drill.ledger()[-2:]) == {"first", "second"})
     first.destroy()
     drill.order(step_s=0)
@@ -45,8 +48,8 @@ def test_a_node_joins_and_takes_work_and_the_first_is_lost(cluster, drill):
     assert State.FAILED not in {record.state for record in drill.records()}
     bases = [record.rounds[0] for record in drill.records()]
     needed = STEPS_PER_EPOCH * sum(len(round_.epochs) for round_ in bases)
-    assert 0 <= len(drill.ledger()) - needed <= STEPS_PER_EPOCH
-    drill.check_mlflow(trials=14)
+    assert 0 <= len(drill.ledger()) - needed <= 3 * STEPS_PER_EPOCH
+    drill.check_mlflow(trials=20)
 
 
 def test_a_group_spans_two_nodes_once_they_exist_and_share_the_home(cluster, drill):
