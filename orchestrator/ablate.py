@@ -27,6 +27,4 @@ def ablate(
 
 
 if __name__ == "__main__":
-    app = options.new_app()
-    app.command()(ablate)
-    app()
+    options.run_alone(ablate)

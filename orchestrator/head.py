@@ -36,6 +36,4 @@ def head(context: typer.Context) -> None:
 
 
 if __name__ == "__main__":
-    app = options.new_app()
-    app.command(context_settings=PASSES_OPTIONS_ON)(head)
-    app()
+    options.run_alone(head, context_settings=PASSES_OPTIONS_ON)

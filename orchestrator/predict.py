@@ -42,6 +42,4 @@ def predict(
 
 
 if __name__ == "__main__":
-    app = options.new_app()
-    app.command()(predict)
-    app()
+    options.run_alone(predict)

@@ -55,6 +55,4 @@ def prepare(
 
 
 if __name__ == "__main__":
-    app = options.new_app()
-    app.command()(prepare)
-    app()
+    options.run_alone(prepare)

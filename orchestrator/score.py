@@ -26,6 +26,4 @@ def score(
 
 
 if __name__ == "__main__":
-    app = options.new_app()
-    app.command()(score)
-    app()
+    options.run_alone(score)

@@ -33,6 +33,4 @@ def sweep(
 
 
 if __name__ == "__main__":
-    app = options.new_app()
-    app.command()(sweep)
-    app()
+    options.run_alone(sweep)

@@ -4,9 +4,9 @@ from unittest.mock import Mock
 
 import pytest
 
+from orchestrator.commands import footprint
 from orchestrator.commands.campaign import Campaign
 from orchestrator.commands.request import Request, resolve
-from orchestrator.record import footprint
 from orchestrator.record.home import Home
 from orchestrator.record.records import RoundRecord, State
 from orchestrator.search.budget import Budget

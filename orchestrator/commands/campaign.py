@@ -13,11 +13,11 @@ import ray
 
 from orchestrator.ablation.roster import Roster
 from orchestrator.chains.plan import Plan
+from orchestrator.commands.footprint import peak_bytes, shortage, size_of
 from orchestrator.commands.progress import Progress
 from orchestrator.commands.request import Experiment, Request
 from orchestrator.console import say
 from orchestrator.errors import SweepError
-from orchestrator.record.footprint import peak_bytes, shortage, size_of
 from orchestrator.record.records import ChainRecord, State
 from orchestrator.record.run import Run, code_version
 from orchestrator.search.budget import Budget

@@ -8,11 +8,11 @@ from datetime import timedelta
 import ray
 from rich.filesize import decimal
 
+from orchestrator.commands.footprint import peak_bytes, shortage
 from orchestrator.commands.request import Experiment, Request
 from orchestrator.console import say
 from orchestrator.errors import SweepError
 from orchestrator.fetching.disk import free_bytes
-from orchestrator.record.footprint import peak_bytes, shortage
 from orchestrator.record.home import Home
 from orchestrator.record.records import ChainRecord
 from orchestrator.record.run import Run

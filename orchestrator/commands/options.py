@@ -3,10 +3,10 @@
 import re
 import signal
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -34,6 +34,13 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 
 def new_app() -> typer.Typer:
     return typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+def run_alone(command: Callable[..., None], **options: Any) -> None:
+    """As `python -m` runs it, with no subcommand."""
+    app = new_app()
+    app.command(**options)(command)
+    app()
 
 
 def parse_assignments(assignments: Sequence[str] | None) -> dict[str, str]:

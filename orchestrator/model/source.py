@@ -7,9 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from orchestrator.console import say
-from orchestrator.record.home import Home, expanded
+from orchestrator.record.home import Home, expanded, find_run
 from orchestrator.record.run import Run
-from orchestrator.report.command import find_run
 from orchestrator.tracking.destination import Destination, configure_mlflow
 from orchestrator.tracking.problems import explain
 from orchestrator.workers.runtime import configure_process

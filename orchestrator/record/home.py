@@ -8,7 +8,7 @@ from tempfile import TemporaryFile
 from typing import Any, Self
 
 from trainables.data.prepared import Dataset
-from trainables.errors import InputError
+from trainables.errors import InputError, unknown
 from trainables.files import draft_folder, publish
 
 
@@ -65,6 +65,17 @@ class Home:
                 "_ . + = -, and start with a letter or digit."
             )
         return self.path / "sweeps" / name
+
+
+def find_run(text: str, home: Path | None) -> Path:
+    """The folder of a run that is given by its name or its path."""
+    if os.sep in text or text in (os.curdir, os.pardir):
+        return expanded(Path(text)).resolve()
+    if (folder := Home.at(home).run(text)).is_dir():
+        return folder.resolve()
+    known = sorted(path.parent.name for path in folder.parent.glob("*/run.json"))
+    cause = unknown("run", text, known) if known else f"{folder.parent} has no runs."
+    raise InputError(f"{cause} For a run elsewhere, give --home or the path of its folder.")
 
 
 def expanded(path: Path) -> Path:

@@ -142,8 +142,8 @@ class Records:
             return Breakdown.model_validate_json(self._breakdown_file(name).read_bytes())
         except FileNotFoundError:
             return None
-        except ValidationError:
-            raise damaged(self._breakdown_file(name)) from None
+        except ValidationError as error:
+            raise damaged(self._breakdown_file(name), error) from None
 
     def write(self, record: ChainRecord) -> None:
         if breakdown := record.assessment and record.assessment.breakdown:

@@ -3,6 +3,4 @@
 from orchestrator.commands import options
 from orchestrator.report.command import report
 
-app = options.new_app()
-app.command()(report)
-app()
+options.run_alone(report)

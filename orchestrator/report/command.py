@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from orchestrator.commands import options
-from trainables.errors import InputError, unknown
+from trainables.errors import InputError
 from trainables.files import digest
 
 MAX_NAME_BYTES = 200
@@ -26,6 +26,7 @@ def report(
     """Write a run's report, finished or not. Several runs are compared with the first."""
     with options.exit_status():
         from orchestrator.console import say  # Loaded late, so that --help is instant.
+        from orchestrator.record.home import find_run
         from orchestrator.record.run import Run
         from orchestrator.report.pages import comparison_page, run_page
         from orchestrator.report.snapshot import Snapshot
@@ -39,18 +40,6 @@ def report(
         page = comparison_page(snapshots) if others else run_page(first)
         path = out or (_comparison_file(folders, home) if others else first.run.report)
         say("Report", str(_write(path, page)))
-
-
-def find_run(text: str, home: Path | None) -> Path:
-    from orchestrator.record.home import Home, expanded
-
-    if os.sep in text or text in (os.curdir, os.pardir):
-        return expanded(Path(text)).resolve()
-    if (folder := Home.at(home).run(text)).is_dir():
-        return folder.resolve()
-    known = sorted(path.parent.name for path in folder.parent.glob("*/run.json"))
-    cause = unknown("run", text, known) if known else f"{folder.parent} has no runs."
-    raise InputError(f"{cause} For a run elsewhere, give --home or the path of its folder.")
 
 
 def _comparison_file(folders: list[Path], home: Path | None) -> Path:

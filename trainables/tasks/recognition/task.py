@@ -27,6 +27,7 @@ from trainables.tasks.base import (
 )
 from trainables.tasks.breakdowns import Guesses, hits_by_class, truth_of
 from trainables.tensors import Labels, Observation
+from trainables.training.watchdog import pulse
 
 R = TypeVar("R", bound=RecognitionSettings)
 
@@ -128,6 +129,7 @@ class Recognition(Task[R]):
         """By the distance of features averaged over time."""
 
         def averaged(batch: Views) -> Tensor:
+            pulse()  # On cached clips this reads a hundred gigabytes.
             return self.frames(batch).mean(dim=(1, 2))
 
         training = self.views("train")
