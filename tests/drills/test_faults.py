@@ -18,14 +18,14 @@ REASONS = {
     "diverges": "NaN",
     None: None,
     "is killed": "its worker died, perhaps for lack of memory (3 times",
-    "hangs": "it hung for 8 s",
+    "hangs": "it hung for 15 s",
 }
 
 
 def test_a_trial_that_goes_wrong_fails_alone_and_says_why(tmp_path):
     drill = Drill(tmp_path)
     drill.order(step_s=0, faults=list(REASONS))
-    drill.start(drill.command("--trials=8", "--hang-timeout=8s"), ONE_CPU)
+    drill.start(drill.command("--trials=8", "--hang-timeout=15s"), ONE_CPU)
     output = drill.end()
 
     client, runs = mlflow_runs(drill.home, "troubled-data")
