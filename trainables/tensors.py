@@ -15,6 +15,11 @@ from torch import Tensor
 NO_LABEL = -1
 
 
+def sent(tensor: Tensor, device: torch.device) -> Tensor:
+    """A copy to a GPU joins its queue, where a plain one would wait for the queue to empty."""
+    return tensor.to(device, non_blocking=device.type != "cpu")
+
+
 @dataclass(frozen=True)
 class Shape:
     feature_dim: int  # d
@@ -45,7 +50,7 @@ class Observation(NamedTuple):
     visible: Tensor  # [B, M], False for frames after the cut, which are zero
 
     def to(self, device: torch.device) -> "Observation":
-        return Observation(*(tensor.to(device) for tensor in self))
+        return Observation(*(sent(tensor, device) for tensor in self))
 
     def mixed(self, other: "Observation", weights: Tensor) -> "Observation":
         """Blend in [B] `weights` of another observation's frames, wherever both are visible."""
@@ -64,7 +69,7 @@ class Targets(NamedTuple):
     has_future_frames: Tensor  # [B]
 
     def to(self, device: torch.device) -> "Targets":
-        return Targets(*(tensor.to(device) for tensor in self))
+        return Targets(*(sent(tensor, device) for tensor in self))
 
 
 class Labels(NamedTuple):
@@ -74,4 +79,4 @@ class Labels(NamedTuple):
     weights: Tensor  # [B, P]
 
     def to(self, device: torch.device) -> "Labels":
-        return Labels(*(tensor.to(device) for tensor in self))
+        return Labels(*(sent(tensor, device) for tensor in self))

@@ -19,6 +19,13 @@ class Model(nn.Module, ABC):
 
     terms: Collection[str]
     """The loss terms that are switched on, in a model that has switches."""
+    allows: Collection[str] = ()
+    """Of the fast path's "bfloat16" and "graph". It is not inherited."""
+
+    @property
+    def has_idle_parameters(self) -> bool:
+        """Whether `forward` leaves some out."""
+        return False
 
     @property
     @abstractmethod

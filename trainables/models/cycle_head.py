@@ -15,6 +15,8 @@ from trainables.models.losses import cross_entropy
 class CycleHead(nn.Module):
     """Classifies a representation joined with hints: the probabilities that other modules give."""
 
+    allows = ("graph",)
+
     def __init__(self, weights: Mapping[str, Tensor], dropout: float = 0) -> None:
         super().__init__()
         self.weight = nn.Parameter(weights["weight"].clone())  # [classes, H]

@@ -1,4 +1,7 @@
-"""The two kinds of loss term. Each gives [B] values, so that a batch can be split over workers."""
+"""The two kinds of loss term. Each gives [B] values, so that a batch can be split over workers.
+
+They are computed in float32, also of the bfloat16 logits that autocast gives.
+"""
 
 from torch import Tensor
 from torch.nn import functional
@@ -11,7 +14,7 @@ def cross_entropy(
 ) -> Tensor:
     """[B, P, C] logits against [B, P] labels and weights. A missing label costs nothing."""
     losses = functional.cross_entropy(
-        logits.flatten(0, 1),
+        logits.flatten(0, 1).float(),
         labels.flatten(),
         ignore_index=NO_LABEL,
         reduction="none",
@@ -22,8 +25,8 @@ def cross_entropy(
 
 def soft_cross_entropy(logits: Tensor, teacher_logits: Tensor) -> Tensor:
     """[B, P, C] logits against a teacher's distribution. No gradient reaches the teacher."""
-    teacher = teacher_logits.detach().softmax(dim=-1)
-    return -(teacher * logits.log_softmax(dim=-1)).sum(dim=-1).mean(dim=1)
+    teacher = teacher_logits.detach().float().softmax(dim=-1)
+    return -(teacher * logits.float().log_softmax(dim=-1)).sum(dim=-1).mean(dim=1)
 
 
 def squared_error(generated: Tensor, true: Tensor, counted: Tensor) -> Tensor:

@@ -14,6 +14,8 @@ from trainables.tensors import Observation, Shape, Targets
 class PatternVisualization(Anticipator):
     """G_t is `forward_translator`, and V is `future_recogniser`."""
 
+    allows = ("bfloat16", "graph")
+
     def __init__(self, shape: Shape, settings: AnticipationSettings) -> None:
         super().__init__(shape, settings)
         self.forward_translator = build_translator(

@@ -90,6 +90,8 @@ class _Recogniser(Model):
 class ActionOnly(_Recogniser):
     """Figure 5. On video it is TPN."""
 
+    allows = ("bfloat16",)
+
     def __init__(self, shape: RecognitionShape, settings: RecognitionSettings) -> None:
         super().__init__(shape, settings)
         self.actions = new_classifier(self.trunk.width, shape.num_classes)
@@ -105,6 +107,8 @@ class ActionOnly(_Recogniser):
 class ActionEffectJoint(ActionOnly):
     """Figure 6: a second classifier, for the effect, on the same features."""
 
+    allows = ("bfloat16",)
+
     def __init__(self, shape: RecognitionShape, settings: RecognitionSettings) -> None:
         super().__init__(shape, settings)
         self.effects = new_classifier(self.trunk.width, self.num_effects)
@@ -116,6 +120,8 @@ class ActionEffectJoint(ActionOnly):
 
 class EffectToAction(_Recogniser):
     """Figure 7: the action is read from the rectified logits of the effect, and nothing else."""
+
+    allows = ("bfloat16",)
 
     def __init__(self, shape: RecognitionShape, settings: RecognitionSettings) -> None:
         super().__init__(shape, settings)

@@ -13,6 +13,8 @@ from trainables.tensors import Observation, Shape, Targets
 class SemanticExperience(Anticipator):
     """G_o is `encoder` followed by `observed_recogniser`, and E is `experience`."""
 
+    allows = ("bfloat16", "graph")
+
     def __init__(self, shape: Shape, settings: AnticipationSettings) -> None:
         super().__init__(shape, settings)
         num_labels = shape.num_observed_labels

@@ -115,7 +115,8 @@ class GatedPerceptron(Translator):
         scale, shift = self.query(self.waves).chunk(2, dim=1)
         answers = functional.gelu(torch.addcmul(shift, summary[:, None], 1 + scale))
         continues, recurs = self.gates(answers).chunk(2, dim=2)
-        return torch.lerp(self.project(answers) + recurs * peak, nearest, continues.sigmoid())
+        weight = continues.sigmoid().to(nearest.dtype)  # Autocast does not do this for lerp.
+        return torch.lerp(self.project(answers) + recurs * peak, nearest, weight)
 
 
 def _attention_layer(width: int) -> nn.Module:

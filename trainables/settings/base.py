@@ -86,6 +86,7 @@ class Settings(Settable):
     mixup: Annotated[float, Field(ge=0, le=10)] = 0.0
     data_share: Annotated[float, Field(gt=0, le=1)] = 1.0
     epoch_patience: PositiveInt = 10
+    fast_path: bool = True
 
     cycles: NonNegativeInt = 2
     keep: Literal["best", "last"] = "best"

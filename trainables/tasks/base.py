@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Generic, Literal
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
@@ -69,6 +70,9 @@ class Task(ABC, Generic[S]):
         """One of the `in_batches`, divided so that a model can take each part at once."""
         return [views]
 
+    def keep_on(self, device: torch.device) -> None:
+        """From now on, frames that are observed or are targets may come from a copy there."""
+
     @abstractmethod
     def observe(self, views: Views) -> Observation:
         """The model's input. It reads nothing from after the cut."""
@@ -88,6 +92,10 @@ class Task(ABC, Generic[S]):
     @abstractmethod
     def tally(self, views: Views, logits: Tensor) -> Integers:
         """What `score` needs to know of each view's [P, C] logits, which are far larger."""
+
+    def tally_on_device(self, views: Views, logits: Tensor) -> Integers:
+        """As `tally`, of logits on any device. A task with many classes leaves them there."""
+        return self.tally(views, logits.cpu())
 
     @abstractmethod
     def score(self, views: Views, tallies: Integers) -> Score: ...

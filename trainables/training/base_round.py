@@ -12,7 +12,7 @@ from trainables.data.arrow import Integers
 from trainables.models.base import Model, build_model
 from trainables.rounds import HEAD_FILE, RoundSpec, Score
 from trainables.tasks.base import EVALUATION_BATCH_SIZE, Views, side_by_side
-from trainables.tensors import Observation
+from trainables.tensors import Observation, sent
 from trainables.training.evaluation import evaluate
 from trainables.training.lesson import Lesson
 from trainables.training.loop import fit
@@ -29,11 +29,17 @@ class BaseLesson(Lesson):
         settings = spec.setup.settings
         self.schedule = Schedule.of_base(settings)
         self.warm_start = settings.starts_trained
-        self.has_idle_parameters = settings.model in settings.own_models
         torch.manual_seed(spec.setup.seed)
         self.module = build_model(self.task.shape, settings)
         self.module.start(self._sample)
         self.module.to(team.device)
+        if self.levers.allowed_by(self.module).bfloat16:
+            self.diagnostics["bfloat16"] = 1
+
+    @property
+    def has_idle_parameters(self) -> bool:
+        settings = self.spec.setup.settings
+        return settings.model in settings.own_models or self.module.has_idle_parameters
 
     def pretrain(self, checkpoint_file: Path | None) -> None:
         """Do any training that the settings put before the round's own."""
@@ -57,11 +63,13 @@ class BaseLesson(Lesson):
         return side_by_side(view=views, partner=rng.permutation(views), weight=weights)
 
     def batch(self, samples: Views) -> tuple[Any, ...]:
-        observation, device = self.task.observe(samples["view"]), self.team.device
+        device = self.team.device
+        observation = self.task.observe(samples["view"]).to(device)
         if self.spec.setup.settings.mixup:
-            weights = torch.tensor(samples["weight"].tolist())
-            observation = observation.mixed(self.task.observe(samples["partner"]), weights)
-        return observation.to(device), self.task.targets(samples["view"]).to(device)
+            partner = self.task.observe(samples["partner"]).to(device)
+            weights = sent(torch.tensor(samples["weight"].tolist()), device)
+            observation = observation.mixed(partner, weights)
+        return observation, self.task.targets(samples["view"]).to(device)
 
     def validate(self) -> Score:
         views = self.task.views("validation")
@@ -71,7 +79,7 @@ class BaseLesson(Lesson):
             logits: torch.Tensor = self.module.classifier(features)
             return logits
 
-        return evaluate(self.task, views, logits_of, self.team)
+        return evaluate(self.task, views, logits_of, self.team, on_device=self.levers.tallies)
 
     def save(self, folder: Path) -> None:
         save_network(self.module, self.task, self.spec, self.team, folder)
@@ -80,4 +88,4 @@ class BaseLesson(Lesson):
 
     def _sample(self) -> Observation:
         views = np.random.default_rng(0).permutation(self.task.views("train"))
-        return self.task.observe(views[: 4 * EVALUATION_BATCH_SIZE])
+        return self.task.observe(views[: 4 * EVALUATION_BATCH_SIZE]).to(torch.device("cpu"))

@@ -16,6 +16,7 @@ from trainables.models.cycle_head import CycleHead
 from trainables.rounds import HEAD_FILE, Link, RoundSpec, Score
 from trainables.settings import ACTION
 from trainables.tasks.base import Subset, Views, in_batches
+from trainables.tensors import sent
 from trainables.training.evaluation import evaluate, hits
 from trainables.training.lesson import Lesson
 from trainables.training.networks import cached_subsets, representations_file
@@ -78,7 +79,8 @@ class CycleLesson(Lesson):
             return self.head.logits(self.represent_validation(rows), hints)
 
         if self._name == ACTION:
-            return evaluate(self.task, self.task.views("validation"), logits_of, self.team)
+            views = self.task.views("validation")
+            return evaluate(self.task, views, logits_of, self.team, on_device=self.levers.tallies)
         batches = in_batches(np.arange(len(inputs.labels)))
         found = self.team.map(lambda rows: hits(logits_of(rows), inputs.labels[rows]), batches)
         accuracy = np.concatenate(list(found))
@@ -126,4 +128,4 @@ class CycleLesson(Lesson):
         return CycleHead.extending(weight, bias, self._inputs["train"].hints.row_shape[-1], dropout)
 
     def _tensor(self, array: Integers | Floats) -> Tensor:
-        return torch.from_numpy(array).to(self.team.device)
+        return sent(torch.from_numpy(array), self.team.device)

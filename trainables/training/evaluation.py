@@ -15,13 +15,22 @@ from trainables.training.team import Team
 
 
 def evaluate(
-    task: Task[Any], views: Views, logits_of: Callable[[Integers], Tensor], team: Team
+    task: Task[Any],
+    views: Views,
+    logits_of: Callable[[Integers], Tensor],
+    team: Team,
+    *,
+    on_device: bool = False,
 ) -> Score:
     """Score every view exactly once. `logits_of` is given row numbers in `views`."""
 
     def tally(rows: Integers) -> tuple[Integers, bool]:
-        logits = logits_of(rows).cpu()
-        return task.tally(views[rows], logits), bool(logits.isfinite().all())
+        logits = logits_of(rows)
+        if on_device:
+            tallies = task.tally_on_device(views[rows], logits)
+        else:
+            tallies = task.tally(views[rows], logits.cpu())
+        return tallies, bool(logits.isfinite().all())
 
     tallies, finite = zip(*team.map(tally, in_batches(np.arange(len(views)))), strict=True)
     if not all(finite):

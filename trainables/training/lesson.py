@@ -10,6 +10,7 @@ from torch import nn
 from trainables.rounds import RoundSpec, Score
 from trainables.tasks import open_task
 from trainables.tasks.base import Views
+from trainables.training.levers import Levers
 from trainables.training.schedule import Schedule
 from trainables.training.team import Team
 
@@ -23,11 +24,18 @@ class Lesson(ABC):
     module: nn.Module
     schedule: Schedule
     warm_start: bool
-    has_idle_parameters = False
 
     def __init__(self, spec: RoundSpec, team: Team) -> None:
         self.spec, self.team, self.task = spec, team, open_task(spec.setup)
         self.diagnostics: dict[str, float] = {}
+        self.levers = team.fast_levers() if spec.setup.settings.fast_path else Levers()
+        if self.levers.resident:
+            self.task.keep_on(team.device)
+
+    @property
+    def has_idle_parameters(self) -> bool:
+        """Whether some may get no gradient, which DDP has to be told."""
+        return False
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         """For the optimiser. Each group learns at its `share` of the schedule's rate."""

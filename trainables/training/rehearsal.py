@@ -16,6 +16,7 @@ from trainables.tasks.base import in_batches
 from trainables.training.base_round import BaseLesson
 from trainables.training.checkpoint import Position
 from trainables.training.networks import represent
+from trainables.training.replay import WARM_UP_STEPS
 from trainables.training.stepper import Stepper
 from trainables.training.team import Team
 
@@ -32,6 +33,8 @@ def rehearse(setup: Setup, workers: int, device: torch.device) -> Rehearsal:
     start_s, task, model = time.monotonic() - began_at, lesson.task, lesson.module
     stepper, result = Stepper(lesson), RoundResult(epochs=[], kept_epoch=0, score=None)
     steps = chain.from_iterable(stepper.steps(1, Position(result=result)) for _ in count())
+    for _ in range(WARM_UP_STEPS if lesson.levers.allowed_by(model).graph else 0):
+        next(steps)
     step_s = _seconds(lambda: next(steps), device)
     stepper.loss_sums(1)  # It raises if the loss has diverged.
 

@@ -38,11 +38,17 @@ class Schedule:
     def max_gradient_norm(self) -> float:
         return MAX_GRADIENT_NORM[self.settings.optimiser]
 
-    def optimiser(self, groups: list[dict[str, Any]]) -> torch.optim.Optimizer:
+    def optimiser(
+        self, groups: list[dict[str, Any]], *, capturable: bool = False
+    ) -> torch.optim.Optimizer:
+        """A `capturable` one reads each group's rate from a tensor, without the host."""
         decay = self.settings.weight_decay
         if self.settings.optimiser == "sgd":
-            return torch.optim.SGD(groups, momentum=SGD_MOMENTUM, nesterov=True, weight_decay=decay)
-        return torch.optim.AdamW(groups, weight_decay=decay, fused=True)
+            fused = capturable or None
+            return torch.optim.SGD(
+                groups, momentum=SGD_MOMENTUM, nesterov=True, weight_decay=decay, fused=fused
+            )
+        return torch.optim.AdamW(groups, weight_decay=decay, fused=True, capturable=capturable)
 
     def rate_at(self, progress: float) -> float:
         """SGD's falls tenfold at each step. AdamW's warms up, and follows a cosine to zero."""

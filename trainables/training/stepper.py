@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from trainables.errors import DivergedError
 from trainables.training.checkpoint import Position, Tensors
 from trainables.training.lesson import Lesson
 from trainables.training.networks import loaded
+from trainables.training.replay import Replay
+from trainables.training.update import Update
 
 
 class Stepper:
@@ -22,8 +24,9 @@ class Stepper:
         self._lesson, self._spec, self._team = lesson, lesson.spec, lesson.team
         num_samples = len(lesson.task.views("train"))
         self._batch_size = min(settings.batch_size, max(num_samples, self._team.size))
-        self._module = self._team.share(lesson.module, self._batch_size, lesson.has_idle_parameters)
-        self._optimiser = lesson.schedule.optimiser(lesson.parameter_groups())
+        self._update = update = Update(lesson, self._batch_size)
+        self._module, self._optimiser = update.module, update.optimiser
+        self._run = Replay(update, self._team.device) if update.levers.graph else update
         self._restored_randomness: Tensor | None = None
         self._terms: list[str] = []
         self._sums = torch.zeros(())
@@ -83,18 +86,9 @@ class Stepper:
         return torch.default_generator
 
     def _step(self, batch: tuple[Any, ...], progress: float) -> None:
-        schedule = self._lesson.schedule
-        for group in self._optimiser.param_groups:
-            group["lr"] = group["share"] * schedule.rate_at(progress)
-        losses = self._module(*batch)
-        # DDP averages gradients over the workers, whose parts may differ in size.
-        (losses["total"].sum() * self._team.size / self._batch_size).backward()
-        nn.utils.clip_grad_norm_(self._module.parameters(), schedule.max_gradient_norm)
-        self._optimiser.step()
-        self._optimiser.zero_grad()
-        self._terms = list(losses)
-        sums = torch.stack([term.detach() for term in losses.values()]).sum(dim=1)
-        self._sums = self._sums + sums / self._batch_size
+        self._update.set_rate(progress)
+        self._sums = self._sums + self._run(batch)
+        self._terms = self._update.terms
 
 
 def prefixed(prefix: str, tensors: Tensors) -> Tensors:

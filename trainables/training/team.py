@@ -1,7 +1,7 @@
 """The workers that train one round together."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any, TypeVar
 
@@ -11,6 +11,7 @@ from torch.nn.parallel import DistributedDataParallel
 
 from trainables.models.layers import SharedDropout
 from trainables.training.batch_norm import share_batch_norms
+from trainables.training.levers import Levers
 from trainables.training.watchdog import pulse
 
 T = TypeVar("T")
@@ -26,6 +27,8 @@ class Team:
     device: torch.device
     rank: int = 0
     size: int = 1
+    levers: Levers | None = None
+    """In place of those that suit the device."""
 
     @property
     def leads(self) -> bool:
@@ -35,6 +38,11 @@ class Team:
     def rows(self) -> slice:
         """This worker's part of each batch."""
         return slice(self.rank, None, self.size)
+
+    def fast_levers(self) -> Levers:
+        """A step that talks to other workers is not captured."""
+        levers = self.levers or Levers.of(self.device)
+        return replace(levers, graph=levers.graph and self.size == 1)
 
     def share(self, module: nn.Module, batch_size: int, has_idle_parameters: bool) -> nn.Module:
         """Make `module` train on parts of batches as it would on whole ones."""

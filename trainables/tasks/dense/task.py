@@ -11,7 +11,7 @@ from torch import Tensor
 
 from trainables.breakdown import Breakdown
 from trainables.data.arrow import Floats, Integers
-from trainables.data.prepared import PreparedData
+from trainables.data.prepared import FRAMES_FILE, PreparedData
 from trainables.rounds import Metrics, Score
 from trainables.scores import moc
 from trainables.settings import DenseSettings
@@ -22,6 +22,7 @@ from trainables.tasks.dense.breakdown import dense_breakdown
 from trainables.tasks.dense.cuts import MIDDLE, NUM_FUTURE_BINS, NUM_OBSERVED_BINS
 from trainables.tasks.dense.decision import Decision
 from trainables.tasks.dense.videos import Videos
+from trainables.tasks.resident import Resident, resident
 from trainables.tensors import Observation, Shape, Targets
 
 TRAINING_SHARES = (0.1, 0.45)
@@ -30,12 +31,12 @@ FEW_VIDEOS = 50
 SHIFTS_FOR_FEW_VIDEOS = (-0.03, -0.015, 0, 0.015, 0.03)
 
 
-def observe_bins(bins: Floats, cuts: Views, usual_length: float) -> Observation:
+def observe_bins(bins: Floats | Tensor, cuts: Views, usual_length: float) -> Observation:
     """[B, M, d] averages, with how much of each video they cover and how long it is."""
     share = 2 * np.log(2 * cuts["num_observed"] / cuts["horizon"])
     length = np.log(2 * cuts["horizon"] / usual_length) + cuts["log_paces"].mean(axis=1)
     timing = torch.from_numpy(np.stack([share, length], axis=1)).float()
-    return Observation(torch.from_numpy(bins), timing, torch.ones(bins.shape[:2], dtype=torch.bool))
+    return Observation(torch.as_tensor(bins), timing, torch.ones(bins.shape[:2], dtype=torch.bool))
 
 
 class DenseFuture(Task[DenseSettings]):
@@ -48,6 +49,7 @@ class DenseFuture(Task[DenseSettings]):
         seen = np.concatenate([videos.labels_of(video) for video in videos.training])
         self._seen_classes = np.flatnonzero(np.bincount(seen))
         self._shares = shares(seen, self.num_classes)
+        self._resident: Resident | None = None
 
     @property
     def shape(self) -> Shape:
@@ -78,8 +80,12 @@ class DenseFuture(Task[DenseSettings]):
     def epoch_views(self, rng: np.random.Generator) -> Views:
         return self._random_cuts(self.settings.cuts_per_epoch, rng)
 
+    def keep_on(self, device: torch.device) -> None:
+        if self._videos.has_features:
+            self._resident = resident(self.data.folder / FRAMES_FILE, device)
+
     def observe(self, views: Views) -> Observation:
-        bins = self._videos.pooled(dense_cuts.shown_rows(views, self._videos))
+        bins = self._pooled(dense_cuts.shown_rows(views, self._videos))
         return observe_bins(bins, views, self._usual_length)
 
     def constants(self) -> dict[str, NDArray[Any]]:
@@ -157,6 +163,8 @@ class DenseFuture(Task[DenseSettings]):
         return np.stack([moc.tally(*triple, self.num_classes) for triple in triples])
 
     def _pooled(self, rows: Integers) -> Tensor:
+        if self._resident:
+            return self._resident[rows].mean(dim=-2)
         return torch.from_numpy(self._videos.pooled(rows))
 
 

@@ -29,9 +29,11 @@ from trainables.tasks.base import (
     shares,
 )
 from trainables.tasks.breakdowns import Guesses, hits_by_class, names_of, truth_of
+from trainables.tasks.next_action.device_tallies import DeviceTallies
 from trainables.tasks.next_action.nearest import NearestClips
 from trainables.tasks.next_action.views import cuts_of, observe_past, rows_of, views_at
-from trainables.tensors import Observation, Shape, Targets
+from trainables.tasks.resident import Resident, resident
+from trainables.tensors import Observation, Shape, Targets, sent
 
 SUBMISSION_FILE = "submission.zip"
 
@@ -61,6 +63,8 @@ class NextAction(Task[NextActionSettings]):
         actions = self._table["action"][training]
         self._training = training[proportional_part(actions, settings.data_share)]
         self._vocabulary = self._scored_vocabulary()
+        self._resident: Resident | None = None
+        self._device_tallies: DeviceTallies | None = None
 
     @property
     def shape(self) -> Shape:
@@ -83,8 +87,11 @@ class NextAction(Task[NextActionSettings]):
         """Each training sample once, with the horizons in equal shares."""
         return views_at(self._training, rng.permutation(len(self._training)) % len(HORIZONS_S))
 
+    def keep_on(self, device: torch.device) -> None:
+        self._resident = resident(self.data.folder / FRAMES_FILE, device)
+
     def observe(self, views: Views) -> Observation:
-        return observe_past(self.frames.__getitem__, self._past, views)
+        return observe_past(self._read, self._past, views)
 
     def labels(self, views: Views) -> Integers:
         return np.asarray(self._table["action"][rows_of(views), None])
@@ -101,7 +108,7 @@ class NextAction(Task[NextActionSettings]):
             future_labels=torch.from_numpy(self.labels(views)),
             future_weights=torch.from_numpy(self.class_weights[self.labels(views)]),
             observed_labels=torch.from_numpy(self._table["observed_action"][rows, cuts, None]),
-            future_frames=torch.from_numpy(self.frames[np.where(has_inside[:, None], inside, gap)]),
+            future_frames=torch.as_tensor(self._read(np.where(has_inside[:, None], inside, gap))),
             has_future_frames=torch.from_numpy(has_inside | has_gap),
         )
 
@@ -110,6 +117,14 @@ class NextAction(Task[NextActionSettings]):
 
     def tally(self, views: Views, logits: Tensor) -> Integers:
         return self._tally(rows_of(views), self._scores(logits))
+
+    def tally_on_device(self, views: Views, logits: Tensor) -> Integers:
+        if not isinstance(self._vocabulary, Vocabulary):  # Plain labels are few.
+            return super().tally_on_device(views, logits)
+        tallies = self._device_tallies or DeviceTallies(self._vocabulary, logits.device)
+        self._device_tallies = tallies
+        actions = sent(torch.from_numpy(self.labels(views)[:, 0]), logits.device)
+        return tallies(logits[:, 0], actions).numpy(force=True)
 
     def score(self, views: Views, tallies: Integers) -> Score:
         return scores.score(*self._scored(views, tallies), self.data.description.metric)
@@ -179,6 +194,9 @@ class NextAction(Task[NextActionSettings]):
 
     def _verbs_and_nouns(self) -> Vocabulary:
         return Vocabulary(*(self.data.description.annotations[part].of_action for part in PARTS))
+
+    def _read(self, rows: Integers) -> Floats | Tensor:
+        return (self._resident or self.frames)[rows]
 
     def _rows(self, subset: str) -> Integers:
         return np.flatnonzero((self._subsets == subset) & self._has_past)

@@ -4,11 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from trainables.data.arrow import Floats, Integers
 from trainables.scores.next_action import HORIZONS_S
 from trainables.tasks.base import Views
-from trainables.tensors import Observation
+from trainables.tensors import Observation, sent
 
 
 def views_at(rows: Integers, horizons: Integers | int) -> Views:
@@ -25,12 +26,16 @@ def cuts_of(views: Views) -> Integers:
     return np.asarray(views % len(HORIZONS_S) - len(HORIZONS_S))
 
 
-def observe_past(read: Callable[[Integers], Floats], pasts: Integers, views: Views) -> Observation:
+def observe_past(
+    read: Callable[[Integers], Floats | Tensor], pasts: Integers, views: Views
+) -> Observation:
     """`pasts` has each sample's rows, a step apart. Only those up to the cut are `read`."""
     past = pasts[rows_of(views)]
     visible = np.arange(-past.shape[1], 0) <= cuts_of(views)[:, None]
-    seen = read(past[visible])
-    frames = np.zeros((*past.shape, seen.shape[1]), np.float32)
-    frames[visible] = seen
+    seen = torch.as_tensor(read(past[visible]), dtype=torch.float32)
+    places = sent(torch.from_numpy(np.flatnonzero(visible)), seen.device)
+    frames = seen.new_zeros(past.size, seen.shape[1]).index_copy_(0, places, seen)
     horizons_s = np.array(HORIZONS_S, np.float32)[cuts_of(views), None]
-    return Observation(*map(torch.from_numpy, (frames, horizons_s, visible)))
+    return Observation(
+        frames.unflatten(0, past.shape), *map(torch.from_numpy, (horizons_s, visible))
+    )

@@ -1,0 +1,41 @@
+"""The fast path: its levers, and which of them a device and a module allow."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import torch
+from torch import nn
+
+
+@dataclass(frozen=True)
+class Levers:
+    """With none of them, this is the plain path."""
+
+    resident: bool = False
+    """The features stay on the device, and batches are gathered there."""
+    tallies: bool = False
+    """Validation reduces its logits on the device."""
+    bfloat16: bool = False
+    """Training runs under autocast. Weights, validation and predictions stay float32."""
+    graph: bool = False
+    """The whole step is captured once as a CUDA graph, and then replayed."""
+    rare_checkpoints: bool = False
+    """Short epochs share a checkpoint, whose copy to the host would hold up the device."""
+
+    @classmethod
+    def of(cls, device: torch.device) -> Self:
+        if device.type != "cuda":
+            return cls()
+        bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
+        return cls(
+            resident=True, tallies=True, bfloat16=bfloat16, graph=True, rare_checkpoints=True
+        )
+
+    def allowed_by(self, module: nn.Module) -> Self:
+        """A class speaks for itself alone, as a subclass may add code that would break."""
+        allowed = vars(type(module)).get("allows", ())
+        return replace(
+            self,
+            bfloat16=self.bfloat16 and "bfloat16" in allowed,
+            graph=self.graph and "graph" in allowed,
+        )
