@@ -1,0 +1,1 @@
+"""Measurements of time and memory. `python -m benchmarks --help` lists the comparisons."""
