@@ -15,7 +15,7 @@ PASSES_OPTIONS_ON = {"allow_extra_args": True, "ignore_unknown_options": True}
 
 
 def head(context: typer.Context) -> None:
-    """Run a Ray head on this machine for `ray job submit`, until Ctrl-C.
+    """Run a local Ray head for `ray job submit`, until Ctrl-C.
 
     Unlike a plain `ray start --head`, it listens on loopback alone and contacts no other host.
     Options are passed on to `ray start`.

@@ -1,7 +1,6 @@
 """What a sweep file says: which data, which default settings, and which ranges to search."""
 
 import math
-import pkgutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from importlib import import_module
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Any, Generic
 
 from orchestrator.ablation.tables import Table
+from orchestrator.built_in import built_in_sweeps
 from orchestrator.record.home import expanded
 from trainables.data.prepared import Dataset, S
 from trainables.errors import InputError, unknown
@@ -137,11 +137,9 @@ def load_sweep(source: str) -> Sweep[Any]:
     """The `SWEEP` of a user's file, or of the module of that name in `search_spaces`."""
     if source.endswith(".py"):
         return _load_file(expanded(Path(source)).resolve())
-    modules = pkgutil.iter_modules(import_module("search_spaces").__path__)
-    known = {m.name.replace("_", "-"): m.name for m in modules if not m.name.startswith("_")}
-    if source not in known:
+    if source not in (known := built_in_sweeps()):
         raise InputError(f"{unknown('sweep', source, known)} A file of your own ends in .py.")
-    sweep: Sweep[Any] = import_module(f"search_spaces.{known[source]}").SWEEP
+    sweep: Sweep[Any] = import_module(known[source]).SWEEP
     return sweep
 
 

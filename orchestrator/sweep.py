@@ -23,7 +23,7 @@ def sweep(
         bool, Option("--dry-run", help="Check everything, estimate time and disk, and stop.")
     ] = False,
 ) -> None:
-    """Search loss weights, cycles and training settings, then refit and score the winner."""
+    """Search for the best settings, then refit and score the winner."""
     # Late, so that --help is instant.
     from orchestrator.commands.driver import rehearse_sweep, run_sweep
 

@@ -8,6 +8,7 @@ from unittest.mock import patch
 import pytest
 from typer.testing import CliRunner
 
+from orchestrator import __version__
 from orchestrator.cli import app
 from orchestrator.commands.options import parse_duration
 from orchestrator.commands.request import Request, resolve
@@ -89,6 +90,14 @@ def test_the_console_script_prepares_data(dense, tmp_path):
     output = run([script, "prepare", "dense", "--data", dense, "--home", tmp_path / "home"])
     assert "videos: 40, of 20 people" in output
     assert len(list(tmp_path.glob("home/prepared/*/frames.arrow"))) == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [("", "Write a run's report"), ("--version", __version__), ("sweep --help", "next-action")],
+)
+def test_a_newcomer_is_told_what_there_is(arguments, said):
+    assert said in CliRunner().invoke(app, arguments.split(), terminal_width=200).output
 
 
 @pytest.mark.parametrize(("text", "seconds"), [("90s", 90), ("1h30m", 5400), ("0.5D", 43_200)])

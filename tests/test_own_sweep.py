@@ -1,4 +1,5 @@
 import pickle
+import re
 import shutil
 import sys
 from dataclasses import replace
@@ -16,7 +17,7 @@ from orchestrator.report.snapshot import Snapshot
 from orchestrator.space import OneOf, load_sweep
 from tests.commands import Commands
 from tests.report_support import Forged, text_of
-from tests.support import EXAMPLE, edit, run, summary_of
+from tests.support import EXAMPLE, ROOT, edit, run, summary_of
 from tests.test_command_line import refusal
 from trainables.datasets.timed import demo as timed_demo
 from trainables.errors import InputError
@@ -157,6 +158,15 @@ def test_a_weight_is_searched_if_any_choice_of_model_reads_it(file, data):
     assert "lambda_c" not in experiment_of(file, data, model="pv").ranges
     pretrained = experiment_of(file, data, model="mine", pretrain_epochs=1).defaults
     assert pretrained.pretraining()[1] == ("future_features", "feature_cycle")
+
+
+def test_the_manuals_loss_term_is_a_whole_file_that_keeps_the_tuned_defaults(file, dense):
+    page = (ROOT / "docs/own-experiment.md").read_text()
+    file.write_text(re.search(r"## Models and loss terms.*?```python\n(.*?)```", page, re.S)[1])
+    experiment = experiment_of(file, dense)
+    assert {"lambda_sparse", "lambda_c"} < set(experiment.ranges)
+    assert experiment.defaults.model_source.__name__ == "Sparse"
+    assert experiment.defaults.learning_rate == load_sweep("salads").defaults.learning_rate
 
 
 OWN_DATA = """

@@ -10,10 +10,14 @@ from typing import Annotated, Any
 
 import typer
 
+from orchestrator.built_in import built_in_sweeps
 from orchestrator.errors import SweepError, disk_fault
 from trainables.errors import InputError
 
-Name = Annotated[str, typer.Argument(metavar="NAME|FILE.py", help="A built-in sweep, or your own.")]
+Name = Annotated[
+    str,
+    typer.Argument(metavar="NAME|FILE.py", help=f"{', '.join(built_in_sweeps())}, or your own."),
+]
 Data = Annotated[
     Path | None, typer.Option(metavar="DIR", help="The data folder. Default: HOME/data/NAME.")
 ]

@@ -28,7 +28,6 @@ def report(
         from orchestrator.console import say  # Loaded late, so that --help is instant.
         from orchestrator.record.home import find_run
         from orchestrator.record.run import Run
-        from orchestrator.report.pages import comparison_page, run_page
         from orchestrator.report.snapshot import Snapshot
 
         if out and out.suffix.lower() not in (".html", ".htm"):
@@ -37,6 +36,9 @@ def report(
         if len(set(folders)) < len(folders):
             raise InputError("One run is named twice. Give each run once.")
         first, *others = snapshots = [Snapshot.of(Run(folder)) for folder in folders]
+
+        from orchestrator.report.pages import comparison_page, run_page  # The plots load slowly.
+
         page = comparison_page(snapshots) if others else run_page(first)
         path = out or (_comparison_file(folders, home) if others else first.run.report)
         say("Report", str(_write(path, page)))
