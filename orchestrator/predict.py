@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from orchestrator.commands import options
+from trainables.errors import InputError
 
 
 def predict(
@@ -32,8 +33,13 @@ def predict(
     """Give class names and probabilities for new, unlabelled data. It needs no Ray."""
     with options.exit_status():
         from orchestrator.model.source import found_model  # Late, so that --help is instant.
+        from orchestrator.record.home import expanded
 
         asked = options.parse_assignments(assignments)
+        data, listing = expanded(data), listing and expanded(listing)
+        for option, path in {"--data": data, "--list": listing}.items():
+            if path and not path.exists():
+                raise InputError(f"{path} does not exist. Correct {option}.")
         with found_model(model, split, home, tracking_uri) as folder:
             # Now torch is worth loading.
             from orchestrator.model.predictions import write_predictions

@@ -73,6 +73,12 @@ def test_a_table_that_lacks_a_modality_is_refused(epic, tmp_path):
     assert not (tmp_path / "sweeps").exists()
 
 
+def test_predict_checks_its_paths_before_it_loads_a_model(tmp_path):
+    command = "predict", "models:/slow/1", "--out", tmp_path, "--home", tmp_path
+    assert "Correct --data" in refusal(*command, "--data", tmp_path / "typo")
+    assert "Correct --list" in refusal(*command, "--data", tmp_path, "--list", tmp_path / "typo")
+
+
 def test_a_job_refuses_a_home_that_would_vanish_with_it(tmp_path, monkeypatch):
     monkeypatch.setenv("RAY_JOB_CONFIG_JSON_ENV_VAR", "{}")
     assert "absolute path" in run([*SWEEP, "epic", "--home", "out"], status=2, cwd=tmp_path)

@@ -169,6 +169,14 @@ def test_the_manuals_loss_term_is_a_whole_file_that_keeps_the_tuned_defaults(fil
     assert experiment.defaults.learning_rate == load_sweep("salads").defaults.learning_rate
 
 
+def test_a_run_that_goes_on_says_so(file, data, monkeypatch, capsys):
+    commands = Commands(str(file), data, monkeypatch, cycles=0)
+    commands.sweep(trials=1, seeds=1)
+    assert "Continuing" not in capsys.readouterr().out
+    commands.sweep(trials=2, seeds=1)
+    assert "after 1 finished trial(s), with 1 left" in capsys.readouterr().out
+
+
 OWN_DATA = """
 import csv
 from pathlib import Path

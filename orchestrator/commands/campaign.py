@@ -61,9 +61,10 @@ class Campaign(ExitStack):
             say("Training", "nothing is left to do; a larger --trials extends the sweep")
             return
 
-        if any(
-            record.code_version != code_version(experiment.code) for record in self._records.all()
-        ):
+        if records := self._records.all():
+            num_ended = sum(record.is_trial and record.state.is_final for record in records)
+            say("Continuing", f"after {num_ended} finished trial(s), with {num_trials} left")
+        if any(record.code_version != code_version(experiment.code) for record in records):
             say("Code", "has changed: finished trials keep their scores; --name starts afresh")
         pool = self._start(max(num_trials, experiment.seeds * len(experiment.splits)))
         has_time = partial(self._has_time, studies, pool)

@@ -44,7 +44,7 @@ class Progress:
         left = [] if left_s is None else [f"about {timedelta(seconds=round(left_s))} left"]
         lines = [
             "[synthetic] " * self._experiment.synthetic + ", ".join([*status, *left]),
-            *(running if groups_up else ["waiting for workers"]),
+            *(running if groups_up else ["waiting for the workers to start"]),
         ]
         if console.is_terminal:
             self._live.update(Text("\n  ".join(lines), style="cyan"), refresh=True)
@@ -70,7 +70,7 @@ class Progress:
             metric = self._experiment.data.description.metric
             parts += [f"{subset} {m[metric]:.2f}" for subset, m in record.assessment.final.items()]
         elif record.state == State.COMPLETE:
-            scores = " > ".join(f"{round_.score:.2f}" for round_ in record.action_rounds)
+            scores = ", ".join(f"{round_.score:.2f}" for round_ in record.action_rounds)
             parts.append(f"validation {scores}" if record.row else f"validation by cycle {scores}")
         elif record.state == State.PRUNED:
             parts.append(f"validation {record.score:.2f}")

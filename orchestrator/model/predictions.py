@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.console import console, say
-from orchestrator.record.home import expanded, lasting_path
+from orchestrator.record.home import lasting_path
 from trainables.data.text import as_cell
 from trainables.errors import InputError
 from trainables.files import draft_folder
@@ -23,7 +23,7 @@ def write_predictions(
     path, header = lasting_path(out), list(model.columns)
     path = path if path.suffix.lower() == ".csv" else path / PREDICTIONS_FILE
     question = model.observer.question().updated(asked)
-    samples = samples_in(expanded(data), model.observer, question, listing and expanded(listing))
+    samples = samples_in(data, model.observer, question, listing)
 
     def counted() -> Iterator[Sample]:
         nonlocal count

@@ -34,8 +34,6 @@ def samples_in(
     data: Path, observer: Observer[Any, Any], question: Question, listing: Path | None
 ) -> Iterator[Sample]:
     """`data` is a folder or one file. Files are opened as their samples are asked for."""
-    if not data.exists():
-        raise InputError(f"{data} does not exist. Correct --data.")
     if isinstance(question, NextActionQuestion):
         if store := find_store(data, observer.settings):
             return stored_samples(data, store, observer.card, question, listing)
