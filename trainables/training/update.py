@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 import torch
 from torch import Tensor, nn
 
+from trainables.training.allocator import keep_freed_memory
 from trainables.training.lesson import Lesson
 from trainables.training.replay import Batch
 
@@ -19,6 +20,8 @@ class Update:
             groups = [{**g, "lr": torch.zeros((), device=self._team.device)} for g in groups]
         self.optimiser = self._schedule.optimiser(groups, capturable=self.levers.graph)
         self.terms: list[str] = []
+        if self._team.device.type == "cpu":
+            keep_freed_memory()
 
     def set_rate(self, progress: float) -> None:
         for group in self.optimiser.param_groups:
