@@ -91,8 +91,19 @@ def test_bfloat16_is_near_and_predictions_repeat_its_score(folders, name, model,
     assert replayed_score(setup, links) == fast.score
 
 
-def test_a_recogniser_trains_in_bfloat16_and_is_not_captured(dense_original, graphs, tmp_path):
-    setup = recognition_setup("segments", dense_original)
+@pytest.mark.parametrize(
+    ("sweep", "folder", "changes"),
+    [
+        ("segments", "dense_original", {}),
+        ("clips", "clips_original", {"freeze_backbone": True, "backbone": "microsoft/resnet-18"}),
+        ("clips", "clips_original", {"freeze_backbone": False, "frames": 2}),
+    ],
+)
+@pytest.mark.usefixtures("resnet18")
+def test_a_recogniser_trains_in_bfloat16_and_is_not_captured(
+    sweep, folder, changes, graphs, request, tmp_path
+):
+    setup = recognition_setup(sweep, request.getfixturevalue(folder), **changes)
     plain, fast = (base_round(setup, t, tmp_path / str(t.levers)) for t in (ALONE, FAST))
     assert losses(fast) != losses(plain)
     torch.testing.assert_close(losses(fast), losses(plain), rtol=0.02, atol=0)
