@@ -12,7 +12,7 @@ from trainables.datasets.mstcn import demo as mstcn_demo
 from trainables.datasets.rulstm import demo as rulstm_demo
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
-os.environ["RAY_worker_niceness"] = "0"  # Or a test that runs beside a sweep would starve it.
+os.environ.update(RAY_worker_niceness="0")  # Or a test that runs beside a sweep would starve it.
 for name in ("RAY_ADDRESS", "MLFLOW_TRACKING_URI", "CYCLESWEEP_HOME"):
     os.environ.pop(name, None)
 torch.set_num_threads(1)

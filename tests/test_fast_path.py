@@ -18,7 +18,6 @@ from trainables.models.a_act import AAct
 from trainables.rounds import RoundResult, RoundSpec
 from trainables.settings import NextActionSettings
 from trainables.tasks import open_task, resident
-from trainables.training import loop
 from trainables.training.base_round import BaseLesson
 from trainables.training.checkpoint import Position
 from trainables.training.levers import Levers
@@ -26,7 +25,7 @@ from trainables.training.stepper import Stepper
 from trainables.training.team import Team
 from trainables.training.train import train_round
 
-EVERY = Levers(resident=True, tallies=True, bfloat16=True, graph=True, rare_checkpoints=True)
+EVERY = Levers(resident=True, tallies=True, bfloat16=True, graph=True)
 FAST = Team(CPU, levers=EVERY)
 EXACT = Team(CPU, levers=replace(EVERY, bfloat16=False))
 GPU = torch.device("cuda", 0)
@@ -110,14 +109,9 @@ def test_a_recogniser_trains_in_bfloat16_and_is_not_captured(
     assert not graphs
 
 
-def test_a_continued_round_is_captured_again_and_ends_the_same(
-    dense_original, graphs, tmp_path, monkeypatch
-):
+def test_a_continued_round_is_captured_again_and_ends_the_same(dense_original, graphs, tmp_path):
     setup, kept = setup_of(dense_original, cuts_per_epoch=160), tmp_path / "checkpoints"
-    monkeypatch.setattr(loop, "RARE_CHECKPOINT_GAP_S", 3600)
-    base_round(setup, FAST, tmp_path / "whole", checkpoints=kept)
-    assert not kept.exists()
-    monkeypatch.setattr(loop, "RARE_CHECKPOINT_GAP_S", 0)
+    base_round(setup, FAST, tmp_path / "whole")
     assert not base_round(setup, FAST, tmp_path / "cut", lambda epoch: False, kept)
     assert list(kept.iterdir())
     base_round(setup, FAST, tmp_path / "continued", checkpoints=kept)

@@ -48,7 +48,7 @@ class _Unfused(Schedule):
 
 def fast_team(device: torch.device) -> Team:
     """A CPU is given the levers that it can pull, though it would not choose them."""
-    on_a_cpu = Levers(resident=True, tallies=True, bfloat16=True, rare_checkpoints=True)
+    on_a_cpu = Levers(resident=True, tallies=True, bfloat16=True)
     return Team(device, levers=Levers.of(device) if device.type == "cuda" else on_a_cpu)
 
 

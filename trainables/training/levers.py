@@ -19,17 +19,13 @@ class Levers:
     """Training runs under autocast. Weights, validation and predictions stay float32."""
     graph: bool = False
     """The whole step is captured once as a CUDA graph, and then replayed."""
-    rare_checkpoints: bool = False
-    """Short epochs share a checkpoint, whose copy to the host would hold up the device."""
 
     @classmethod
     def of(cls, device: torch.device) -> Self:
         if device.type != "cuda":
             return cls()
         bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
-        return cls(
-            resident=True, tallies=True, bfloat16=bfloat16, graph=True, rare_checkpoints=True
-        )
+        return cls(resident=True, tallies=True, bfloat16=bfloat16, graph=True)
 
     def allowed_by(self, module: nn.Module) -> Self:
         """A class speaks for itself alone, as a subclass may add code that would break."""

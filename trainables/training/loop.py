@@ -13,7 +13,6 @@ from trainables.training.stepper import Stepper, below, prefixed
 from trainables.training.watchdog import pulse
 
 CHECKPOINT_INTERVAL_S = 300  # Within an epoch. Every epoch's end has one too.
-RARE_CHECKPOINT_GAP_S = 30  # Unless checkpoints are rare, and the last is younger than this.
 STEPS_BETWEEN_CLOCK_READINGS = 8  # Workers have to agree on the time, which costs a message.
 
 OnEpoch = Callable[[Epoch], bool]
@@ -37,7 +36,6 @@ class _Training:
         self._last_epoch = lesson.schedule.epochs if stop_epoch is None else stop_epoch
         self._stepper = Stepper(lesson)
         self._best: Tensors = {}
-        self._saved_at = time.monotonic()
         result = RoundResult(
             epochs=[], kept_epoch=self._last_epoch, score=None, diagnostics=lesson.diagnostics
         )
@@ -77,9 +75,7 @@ class _Training:
             self._best = {name: t.clone() for name, t in lesson.module.state_dict().items()}
         result.epochs.append(_epoch(number, started_at, losses, score))
         self._position = Position(result=result)
-        is_recent = time.monotonic() - self._saved_at < RARE_CHECKPOINT_GAP_S
-        if not (lesson.levers.rare_checkpoints and is_recent):
-            self._save()
+        self._save()
 
     def _train(self, number: int, started_at: float) -> dict[str, float]:
         """The mean of each loss term."""
@@ -99,7 +95,6 @@ class _Training:
         return {name: value / position.num_steps for name, value in sums.items()}
 
     def _save(self) -> None:
-        self._saved_at = time.monotonic()
         self._checkpoint.save(
             self._position, lambda: self._stepper.state() | prefixed("best", self._best)
         )
