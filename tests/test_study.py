@@ -106,6 +106,13 @@ def test_a_reopened_study_takes_up_unfinished_trials_and_then_new_ones(study, ex
     assert len({plan.setup.settings for plan in before + after}) == 5
 
 
+def test_another_search_seed_proposes_other_settings_after_the_defaults(study, epic, tmp_path):
+    request = Request("epic", epic, trials=4, search_seed=1)
+    other = Study(resolve(request, load_sweep("epic"), Home(tmp_path)), 1, tmp_path / "other")
+    assert [study.propose() == other.propose() for _ in range(3)] == [True, False, False]
+    assert "--search-seed 1" in request.command()
+
+
 def test_a_journal_that_a_crash_cut_short_continues(study, experiment, tmp_path):
     study.propose()
     with (tmp_path / "journal").open("a") as journal:

@@ -35,6 +35,7 @@ class Request:
     trials: int | None = None
     time_budget_s: float | None = None
     seeds: int = 3
+    search_seed: int = 0
     fixed: Mapping[str, Any] = field(default_factory=dict)
     paper: bool = False
     resources: Resources = field(default_factory=Resources)
@@ -69,6 +70,7 @@ class Request:
             "--trials": self.trials,
             "--time-budget": self.time_budget_s and f"{self.time_budget_s:.10g}s",
             "--seeds": self.seeds,
+            "--search-seed": self.search_seed or None,
             "--preset": "paper" if self.paper else None,
             "--parallel": resources.parallel,
             "--workers": resources.workers if resources.workers > 1 else None,
@@ -100,6 +102,7 @@ class Experiment:
     seeds: int
     command: str
     code: OwnCode | None = None
+    search_seed: int = 0
 
     @property
     def most_cycles(self) -> int:
@@ -161,6 +164,7 @@ def resolve(request: Request, sweep: Sweep[Any], home: Home) -> Experiment:
         seeds=request.seeds,
         command=request.command(),
         code=sweep.code,
+        search_seed=request.search_seed,
     )
 
 

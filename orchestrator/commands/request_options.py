@@ -37,6 +37,7 @@ def _request(
     ] = None,
     trials: Annotated[int | None, Option(min=1, help="Trials for each split, in total.")] = None,
     seeds: Annotated[int, Option(min=1, help="Refits of the winner, and of a table's rows.")] = 3,
+    search_seed: Annotated[int, Option(min=0, help="Another one proposes other settings.")] = 0,
     assignments: options.Assignments = None,
     parallel: Annotated[
         int | None, Option(min=1, max=256, help="Worker groups. Default: as many as fit.")
@@ -68,6 +69,7 @@ def _request(
         name=run,
         trials=trials,
         seeds=seeds,
+        search_seed=search_seed,
         fixed=options.parse_assignments(assignments),
         paper=preset == "paper",
         resources=Resources(parallel, workers, gpus_per_worker, *patience_s),

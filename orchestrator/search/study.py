@@ -65,9 +65,10 @@ class Study:
     def propose(self) -> Plan:
         """A trial that an earlier driver left unfinished, or else a new one."""
         number = self._interrupted[0].number if self._interrupted else self._num_begun()
+        stream = 1009 * self._experiment.search_seed + self.split
         # Seeded for each trial, or a continued study would draw its first settings again.
         self._study.sampler = optuna.samplers.TPESampler(
-            n_startup_trials=NUM_RANDOM_TRIALS, seed=(self.split * 1_000_003 + number) % 2**32
+            n_startup_trials=NUM_RANDOM_TRIALS, seed=(stream * 1_000_003 + number) % 2**32
         )
         trial = self._interrupted.pop(0) if self._interrupted else self._study.ask()
         self._live[trial.number] = trial
