@@ -1,11 +1,13 @@
 """What the report says, on runs whose every figure is given by hand."""
 
 import math
+from types import SimpleNamespace
 
 import pytest
 
 from orchestrator.record.records import State
-from orchestrator.report.classes import by_frequency, class_results
+from orchestrator.record.run import Range
+from orchestrator.report.classes import NUM_COLOURS, by_frequency, class_results, legend
 from orchestrator.report.comparison import pair
 from orchestrator.report.compute import Clock, Compute, reproducing_command
 from orchestrator.report.cycles import Cycles
@@ -80,6 +82,23 @@ def test_edges_are_found_on_the_scale_that_was_searched(forged, scores, kept_all
     expected = [("lambda_s", "low"), ("lambda_c", "high"), *[("cycles", "high")] * kept_all]
     assert list(edges(Snapshot.of(forged.run))) == expected
     assert "Near the low end: lambda_s." in verdict_on(forged.run, "edge").evidence
+
+
+@pytest.mark.parametrize(("mixup", "expected"), [(0, []), (0.4, [("mixup", "high")])])
+def test_a_range_from_zero_has_no_lower_edge(tmp_path, mixup, expected):
+    forged = Forged(tmp_path / "run", {"mixup": Range(low=0, high=0.4, log=False, whole=False)})
+    forged.trial(0, 0.5, settings={"mixup": mixup})
+    assert list(edges(Snapshot.of(forged.run))) == expected
+
+
+def test_a_class_keeps_its_colour_unless_the_page_has_too_many():
+    def timeline(*names):
+        return SimpleNamespace(past=[(name, 1) for name in names], future=[], forecast=[], shown=[])
+
+    first, second, crowded = timeline("a", "b"), timeline("b", "c"), timeline(*range(NUM_COLOURS))
+    assert legend(first, [first, second]) == {"a": 0, "b": 1}
+    assert legend(second, [first, second]) == {"b": 1, "c": 2}
+    assert legend(second, [crowded, second]) == {"b": 0, "c": 1}
 
 
 def test_importance_finds_the_setting_that_matters_and_none_in_noise(tmp_path):

@@ -38,7 +38,7 @@ def test_a_sweep_leaves_its_report_once_and_never_depends_on_it(dense, monkeypat
     summary, page = summary_of(commands.run.folder), commands.run.report.read_bytes()
     [split], text = summary["splits"], text_of(page)
     assert split["trial"] != 0
-    assert f"{summary['test']:.2f} % The mean over classes (MoC) on test of the winner" in text
+    assert f"{summary['test']:.2f} % The winner's mean over classes (MoC) on test" in text
     assert f"Default settings {split['refits']['test']['defaults']['score']:.2f}" in text
     assert f"--data {dense}" in text
     assert "% of frames right" in text

@@ -50,8 +50,9 @@ def describe_result(experiment: Experiment, run: Run, summary: Summary) -> None:
 
 
 def _describe_split(experiment: Experiment, split: SplitSummary) -> None:
-    which = ", with the default settings" * (split.trial == DEFAULT_TRIAL)
-    say(f"Split {split.split}", f"trial {split.trial} won, at cycle {split.best_cycle}{which}")
+    which = " with the default settings" * (split.trial == DEFAULT_TRIAL)
+    kept = f"kept {split.best_cycle} cycle(s)"
+    say(f"Split {split.split}", f"trial {split.trial} won{which}, and {kept}")
     if experiment.ranges:
         found = {name: split.params[name] for name in experiment.ranges}
         short = {name: f"{v:.3g}" if isinstance(v, float) else v for name, v in found.items()}

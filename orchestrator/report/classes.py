@@ -7,6 +7,7 @@ from statistics import fmean
 
 from trainables.breakdown import Breakdown, Timeline
 
+NUM_COLOURS = 20  # They are in style.css.
 _BANDS = ((100, "100 or more"), (30, "30 to 99"), (10, "10 to 29"), (3, "3 to 9"), (1, "1 or 2"))
 
 
@@ -43,7 +44,13 @@ def by_frequency(results: Sequence[ClassResult]) -> list[ClassResult]:
     return [ClassResult(name, len(scores), fmean(scores)) for name, scores in bands.items()]
 
 
-def legend(timeline: Timeline) -> dict[str, int]:
-    """A number for each class in a timeline, which picks its colour."""
-    spans = [*timeline.past, *timeline.future, *timeline.forecast, *timeline.shown]
-    return {name: number for number, name in enumerate(dict.fromkeys(name for name, _ in spans))}
+def legend(timeline: Timeline, on_page: Sequence[Timeline]) -> dict[str, int]:
+    """The colour of each class in a timeline. It holds for the page, if there are enough."""
+    own, every = _names([timeline]), _names(on_page)
+    order = every if len(every) <= NUM_COLOURS else own
+    return {name: order.index(name) % NUM_COLOURS for name in own}
+
+
+def _names(timelines: Sequence[Timeline]) -> list[str]:
+    spans = (span for t in timelines for span in (*t.past, *t.future, *t.forecast, *t.shown))
+    return list(dict.fromkeys(name for name, _ in spans))

@@ -69,8 +69,9 @@ def edges(snapshot: Snapshot) -> dict[tuple[str, str], list[int]]:
             place = position(best.settings[name], within)
             if name == "cycles":  # It is only a limit, which binds if every cycle was kept.
                 place = 1 if best.best_cycle == within.high else 0.5
-            if not within.choices and not EDGE <= place <= 1 - EDGE:
-                found.setdefault((name, "low" if place < EDGE else "high"), []).append(split)
+            is_low = place < EDGE and within.low != 0  # At 0 a setting is off, and goes no lower.
+            if not within.choices and (is_low or place > 1 - EDGE):
+                found.setdefault((name, "low" if is_low else "high"), []).append(split)
     return found
 
 
