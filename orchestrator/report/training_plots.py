@@ -15,14 +15,16 @@ from orchestrator.report.cycles import Cycles, gains
 from orchestrator.report.snapshot import Snapshot
 from orchestrator.report.wording import duration, time_unit, words
 
+LEGEND_COLUMNS = 3
+LEGEND_ROW_INCHES = 0.2
+AXES_TOP_INCHES = 3.1
+
 Curve = Sequence[tuple[float, float]]
 
 
 @plot
 def curves(canvas: Canvas, snapshot: Snapshot, featured: list[ChainRecord]) -> None:
     """The first featured trial's loss terms, and the validation scores of all trials."""
-    canvas.set_figheight(3.6)
-    canvas.subplots_adjust(bottom=0.13, top=0.86, wspace=0.17)
     losses, scores = canvas.subplots(1, 2)
     terms: dict[str, list[tuple[float, float]]] = defaultdict(list)
     for epoch in featured[0].rounds[0].epochs:
@@ -41,7 +43,11 @@ def curves(canvas: Canvas, snapshot: Snapshot, featured: list[ChainRecord]) -> N
     scores.set(xlabel="Epoch", ylabel="Validation score (%)")
     for axes in (losses, scores):
         axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
-        legend_above(axes, columns=3)
+        legend_above(axes, LEGEND_COLUMNS)
+    num_rows = math.ceil(max(len(terms), len(featured) + 1) / LEGEND_COLUMNS)
+    height = AXES_TOP_INCHES + (num_rows + 0.5) * LEGEND_ROW_INCHES
+    canvas.set_figheight(height)
+    canvas.subplots_adjust(bottom=0.47 / height, top=AXES_TOP_INCHES / height, wspace=0.17)
 
 
 @plot
