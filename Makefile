@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 PARALLEL := --numprocesses 2 --dist loadfile
 
-.PHONY: install demo test drills soak check format constraints
+.PHONY: install demo test drills soak bench check format constraints
 
 install: $(INSTALLED)
 
@@ -23,6 +23,10 @@ drills: install
 
 soak: install
 	$(BIN)/python -m tests.drills.soak
+
+# For example: make bench ARGS='race busy --data ~/cyclesweep/data/breakfast'
+bench: install
+	$(BIN)/python -m benchmarks $(ARGS)
 
 check: install
 	$(BIN)/ruff check .
