@@ -13,6 +13,8 @@ from trainables.errors import InputError, unknown
 
 ROWS = {
     "start": alone.start,
+    "overhead": against_rivals.overhead,
+    "sweep": against_rivals.sweep,
     "race": against_rivals.race,
     "busy": alone.busy,
     "step": alone.step,

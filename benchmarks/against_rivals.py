@@ -8,11 +8,39 @@ from dataclasses import replace
 from statistics import median
 
 from benchmarks.bench import Bench, Line
-from benchmarks.measures import reached_at
+from benchmarks.measures import cost_per_round_s, cost_per_trial_s, reached_at
 from benchmarks.runs import Contest
+from orchestrator.record.intervals import Figure, Finding
 from orchestrator.record.records import ranked
 
 ENDLESS_TRIALS = 10_000
+
+
+def overhead(bench: Bench) -> Iterator[Line]:
+    """Pauses between and inside trials that run one at a time. They include building the model."""
+    request = bench.breakfast(bench.size.serial_trials, groups=1, split=1)
+    sides = bench.runner.rival("ray_recipe", Contest(request)), bench.runner.ours(request)
+    theirs, ours = (cost_per_trial_s(side.trials) for side in sides)
+    times = f"{ours:.3f} s", f"Ray's recipe: {theirs:.1f} s", f"{theirs / ours:.0f}x less"
+    yield Line("Orchestration for each trial", *times, "100x less", theirs >= 100 * ours)
+    theirs, ours = (cost_per_round_s(side.trials) for side in sides)
+    times = f"{ours:.3f} s", f"Ray's recipe: {theirs:.3f} s", f"{ours / theirs:.2f}x as long"
+    yield Line("Orchestration for each round", *times, "0.1 s", ours <= 0.1)
+
+
+def sweep(bench: Bench) -> Iterator[Line]:
+    """The whole command, refits included. Results are the refits' test scores, paired by seed."""
+    request = bench.breakfast(bench.size.sweep_trials, split=1)
+    theirs, ours = bench.runner.rival("ray_recipe", Contest(request)), bench.runner.ours(request)
+    speed = theirs.seconds / ours.seconds
+    times = f"{ours.seconds:.0f} s", f"Ray's recipe: {theirs.seconds:.0f} s", f"{speed:.2f}x"
+    yield Line(f"A sweep of {request.trials} trials", *times, "3x as fast", speed >= 3)
+
+    own, other = (Figure(tuple(side.summary.refits["test"].by_seed)) for side in (ours, theirs))
+    gain = own - other
+    met = True if gain.mean >= 0 else None if gain.finding == Finding.UNCLEAR else False
+    scores = f"{own.mean:.2f}", f"Ray's recipe: {other.mean:.2f}", gain.text(signed=True)
+    yield Line("Its test score", *scores, "no worse", met)
 
 
 def race(bench: Bench) -> Iterator[Line]:

@@ -90,7 +90,7 @@ class Runner:
 
         return _time(_arguments(request), request, should_stop)
 
-    def rival(self, name: Literal["plain_optuna"], contest: Contest) -> Timed:
+    def rival(self, name: Literal["ray_recipe", "plain_optuna"], contest: Contest) -> Timed:
         request = self._housed(contest.request, name)
         letter = Home.at(request.home).path / "contest.pickle"
         letter.write_bytes(pickle.dumps(replace(contest, request=request)))
