@@ -16,7 +16,7 @@ demo: install
 	$(BIN)/python -m orchestrator.sweep epic --demo
 
 test: install
-	$(BIN)/pytest --ignore tests/drills $(PARALLEL)
+	$(BIN)/pytest --ignore tests/drills $(PARALLEL) --no-loadscope-reorder
 
 drills: install
 	$(BIN)/pytest tests/drills $(PARALLEL)

@@ -12,7 +12,7 @@ from benchmarks.plain_chain import train_chain, trial_plan
 from benchmarks.runs import Contest, run_of
 from orchestrator.commands.request import Experiment
 from orchestrator.record.records import State
-from orchestrator.search.study import _suggest
+from orchestrator.search.study import suggest
 
 
 def search(experiment: Experiment, contest: Contest) -> None:
@@ -44,7 +44,7 @@ def _optimise(experiment: Experiment, contest: Contest, rank: int) -> None:
             trial.report(score, epoch)
             return not trial.should_prune()
 
-        params = {name: _suggest(trial, name, values) for name, values in experiment.ranges.items()}
+        params = {name: suggest(trial, name, values) for name, values in experiment.ranges.items()}
         record = train_chain(trial_plan(experiment, trial.number, params), run, 1, judge)
         if record.state == State.PRUNED:
             raise optuna.TrialPruned

@@ -22,7 +22,7 @@ from orchestrator.commands.request import Experiment
 from orchestrator.record.run import Run
 from orchestrator.record.summary import summarise
 from orchestrator.search.refit import pending_refits
-from orchestrator.search.study import _suggest, rungs_of
+from orchestrator.search.study import rungs_of, suggest
 from orchestrator.space import Ranges
 from orchestrator.workers.runtime import private_home
 
@@ -55,7 +55,7 @@ def search(experiment: Experiment, contest: Contest) -> None:
 
 
 def _propose(ranges: Ranges, trial: optuna.Trial) -> dict[str, Any]:
-    params = {name: _suggest(trial, name, values) for name, values in ranges.items()}
+    params = {name: suggest(trial, name, values) for name, values in ranges.items()}
     return {**params, "number": trial.number}
 
 

@@ -73,7 +73,7 @@ class Study:
         trial = self._interrupted.pop(0) if self._interrupted else self._study.ask()
         self._live[trial.number] = trial
         ranges = self._experiment.ranges.items()
-        params = {name: _suggest(trial, name, values) for name, values in ranges}
+        params = {name: suggest(trial, name, values) for name, values in ranges}
         settings = self._experiment.defaults.updated({**params, "split": self.split})
         setup = self._experiment.setup(settings)
         return Plan(setup, self.split, trial.number, self._rungs)
@@ -132,7 +132,7 @@ def _open_journal(path: Path) -> JournalStorage:
         raise damaged(path) from None
 
 
-def _suggest(trial: Trial, name: str, values: Uniform | OneOf) -> Value:
+def suggest(trial: Trial, name: str, values: Uniform | OneOf) -> Value:
     """A trial that already has a value for `name` keeps it."""
     if isinstance(values, OneOf):
         return trial.suggest_categorical(name, values.values)
