@@ -80,7 +80,7 @@ class Soak(ExitStack):
             print(f"{self.strikes.total()}: {part}, at {len(self.drill.records())} chains")
 
 
-def main(seed=0, num_kills=50):
+def main(seed=1, num_kills=50):
     torch.set_num_threads(1)
     rng, folder = random.Random(seed), Path(tempfile.mkdtemp(prefix="soak-"))
     print(f"In {folder}")
