@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from statistics import median
 
 from benchmarks.bench import GROUPS, SMOKE, Bench, Line
-from benchmarks.measures import epochs_s, first_step_at, last_work_at, work_s
-from benchmarks.runs import environment
+from benchmarks.measures import Chains, epochs_s, first_step_at, last_work_at, work_s
+from benchmarks.runs import Contest, environment
 
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, "<": operator.lt}
 
@@ -31,9 +31,10 @@ def busy(bench: Bench) -> Iterator[Line]:
 
 
 def start(bench: Bench) -> Iterator[Line]:
-    """With an embedded Ray, one group and prepared data. The answers' times are medians."""
-    timed = bench.runner.ours(bench.breakfast(bench.size.serial_trials, groups=1, split=1))
-    seconds = first_step_at(timed.chains) - timed.began_at
+    """With an embedded Ray, one group and prepared data. All times are medians."""
+    contest = Contest(bench.breakfast(bench.size.default_trials, groups=1))
+    runs = (bench.runner.ours_until(contest, _has_trained) for _ in range(bench.size.repeats))
+    seconds = median(first_step_at(timed.chains) - timed.began_at for timed in runs)
     yield Line("Command to first step", f"{seconds:.1f} s", target="25 s", met=seconds <= 25)
 
     home = ["--home", str(bench.runner.folder / "refused")]
@@ -63,6 +64,10 @@ def step(bench: Bench) -> Iterator[Line]:
             met = _COMPARISONS[sign](value, float(limit))
         text = "not measured" if value is None else f"{value:,.3f}"
         yield Line(figure["name"], text, target=target, met=met)
+
+
+def _has_trained(chains: Chains) -> bool:
+    return any(round_.epochs for chain in chains for round_ in chain.rounds)
 
 
 def _answer_s(words: list[str], status: int) -> float:

@@ -18,13 +18,13 @@ class Size:
 
     shrunk: dict[str, int] = field(default_factory=dict)
     seeds: int = 3
-    serial_trials: int = 16
+    serial_trials: int = 8
     sweep_trials: int = 40
     default_trials: int | None = None
     search_seeds: int = 3
     rival_s: float = 600
     cap_s: float = 600
-    repeats: int = 5
+    repeats: int = 3
     samples: int = 2000
     scaling_trials: int = 100
     many_groups: int = 8

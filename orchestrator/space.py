@@ -1,11 +1,13 @@
 """What a sweep file says: which data, which default settings, and which ranges to search."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Generic
+
+import numpy as np
 
 from orchestrator.ablation.tables import Table
 from orchestrator.built_in import built_in_sweeps
@@ -16,6 +18,8 @@ from trainables.own_code import OwnCode
 from trainables.settings import Settings
 
 Value = bool | int | float | str | None
+
+GRID_POINTS = 11
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,9 @@ class Uniform:
         """A setting that takes these is likely to take every value of the range."""
         return self.low, self.high, self.low + (self.high - self.low) / math.pi
 
+    def grid(self) -> tuple[Value, ...]:
+        return _distinct(np.linspace(self.low, self.high, GRID_POINTS))
+
 
 class LogUniform(Uniform):
     def __post_init__(self) -> None:
@@ -46,6 +53,9 @@ class LogUniform(Uniform):
 
     def __str__(self) -> str:
         return f"{super().__str__()} on a log scale"
+
+    def grid(self) -> tuple[Value, ...]:
+        return _distinct(np.geomspace(self.low, self.high, GRID_POINTS))
 
 
 class WholeNumbers(Uniform):
@@ -61,6 +71,9 @@ class WholeNumbers(Uniform):
 
     def probes(self) -> tuple[Value, ...]:
         return self.low, self.high, min(self.low + 1, self.high)
+
+    def grid(self) -> tuple[Value, ...]:
+        return _distinct(np.linspace(self.low, self.high, GRID_POINTS).round())
 
 
 class OneOf:
@@ -78,6 +91,9 @@ class OneOf:
         return value in self.values
 
     def probes(self) -> tuple[Value, ...]:
+        return self.values
+
+    def grid(self) -> tuple[Value, ...]:
         return self.values
 
 
@@ -170,3 +186,8 @@ def _check_range(name: str, values: object, defaults: Settings, dataset: Dataset
             f"Its default, {default}, which the first trial uses, is not {values}. "
             "Change the default or the range."
         )
+
+
+def _distinct(values: Iterable[float]) -> tuple[Value, ...]:
+    """Without the last digits of floating point, so that 0.85 reads as 0.85."""
+    return tuple(dict.fromkeys(float(f"{value:.12g}") for value in values))

@@ -80,7 +80,7 @@ def test_only_the_better_trials_pass_a_rung_or_go_on_to_cycles(study):
     assert [study.lets_pass(n, BaseFinished(value)) for n, value in enumerate(values)] == expected
 
 
-@pytest.mark.parametrize(("epochs", "rungs"), [(1, ()), (2, (1,)), (10, (3, 6)), (20, (5, 10))])
+@pytest.mark.parametrize(("epochs", "rungs"), [(1, ()), (2, (1,)), (6, (1, 4)), (20, (5, 10))])
 def test_rungs_lie_before_the_last_epoch(epochs, rungs):
     assert rungs_of(epochs) == rungs
 

@@ -70,6 +70,21 @@ class Trained:
 
 
 @dataclass(frozen=True)
+class Alternatives:
+    """Other values of settings that training does not read, so that one model serves them all.
+
+    A base round scores each of the `changes` too, in every epoch after `after_epoch`.
+    """
+
+    changes: tuple[dict[str, Any], ...] = ()
+    after_epoch: int = 0
+
+    @property
+    def names(self) -> set[str]:
+        return {name for change in self.changes for name in change}
+
+
+@dataclass(frozen=True)
 class RoundSpec:
     """Everything that determines a round.
 
@@ -81,18 +96,21 @@ class RoundSpec:
     step: Step
     earlier: tuple[Link, ...] = ()
     stop_epoch: int | None = None
+    alternatives: Alternatives = Alternatives()
 
 
 class Score(BaseModel):
     """How well a subset was predicted, in percent.
 
     `contributions` has one number for each independent unit (a sample or a video), and `value`
-    is their mean, so that two scores on one subset can be compared in pairs.
+    is their mean, so that two scores on one subset can be compared in pairs. `changes` is the
+    alternative that scored so, if the round's own settings did not.
     """
 
     value: float
     metrics: dict[str, float]
     contributions: list[float]
+    changes: dict[str, Any] = {}
 
 
 class Epoch(BaseModel):

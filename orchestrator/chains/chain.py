@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass, field
+from typing import Any
 from weakref import WeakValueDictionary
 
 from orchestrator.chains.cycle_rule import BASE, kept_cycle, next_steps
@@ -39,7 +40,7 @@ class Chain:
         self._scores: list[Score] = []
         self._rungs_ahead = set(plan.rungs)
         self._rounds_before: list[RoundRecord] = []
-        first, *others = (p.setup.settings.model_dump(mode="json") for p in plan.members or [plan])
+        first, *others = map(_decided_settings, plan.members or [plan])
         self._record = ChainRecord(
             split=plan.split,
             trial=plan.trial,
@@ -98,7 +99,8 @@ class Chain:
         return State.COMPLETE
 
     async def _run_round(self, plan: Plan, step: Step) -> RoundRecord:
-        spec = RoundSpec(plan.setup, step, tuple(self._links), plan.stop_epochs.get(step))
+        stop_epoch = plan.stop_epochs.get(step)
+        spec = RoundSpec(plan.setup, step, tuple(self._links), stop_epoch, plan.alternatives)
         key = round_key(spec)
         before = next((round_ for round_ in self._rounds_before if round_.key == key), None)
         round_ = RoundRecord(step=step, key=key, epochs=before.epochs if before else [])
@@ -111,8 +113,14 @@ class Chain:
             await self._replay(round_, stored.result.epochs if stored else round_.epochs)
             if not stored and round_.state == State.RUNNING:
                 await self._train(round_, spec)
+        changes = {}
         if round_.state == State.RUNNING:
-            self._complete(round_, (await asyncio.to_thread(self._store.require, key)).result)
+            result = (await asyncio.to_thread(self._store.require, key)).result
+            self._complete(round_, result)
+            changes = result.score.changes if result.score else {}
+        if plan.alternatives.changes:
+            self._plan = plan.decided(changes)
+            self._record.settings = _decided_settings(self._plan)
         self._write()
         return round_
 
@@ -191,3 +199,8 @@ class Chain:
         record = self._record.model_copy(update={"rounds": [*self._record.rounds, *ahead]})
         self._workplace.keeper.note(record)
         self._records.write(record)
+
+
+def _decided_settings(plan: Plan) -> dict[str, Any]:
+    """Those that may still change are recorded later, as MLflow cannot change a parameter."""
+    return plan.setup.settings.model_dump(mode="json", exclude=plan.alternatives.names)

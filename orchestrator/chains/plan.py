@@ -3,23 +3,25 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from orchestrator.record.records import ChainRecord, RowName, chain_name
-from trainables.rounds import Setup, Step
+from trainables.rounds import Alternatives, Setup, Step
 
 
 @dataclass(frozen=True)
 class Plan:
-    """A trial waits at its `rungs`. A refit stops each round where the trial's was best.
+    """A trial waits at its `rungs`, and goes on with the best of its base round's `alternatives`.
 
-    A table's `row` varies the trial. A plan with `members` fuses their base models: seed 0 fits
-    the `weights`, and refits are given them.
+    A refit stops each round where the trial's was best. A table's `row` varies the trial. A plan
+    with `members` fuses their base models: seed 0 fits the `weights`, and refits are given them.
     """
 
     setup: Setup
     split: int
     trial: int
     rungs: tuple[int, ...] = ()
+    alternatives: Alternatives = field(default_factory=Alternatives)
     stop_epochs: Mapping[Step, int] = field(default_factory=dict)
     predictions: Path | None = None
     model: Path | None = None
@@ -31,11 +33,14 @@ class Plan:
     def is_trial(self) -> bool:
         return not self.setup.refit and not self.row
 
+    def decided(self, changes: Mapping[str, Any]) -> "Plan":
+        setup = replace(self.setup, settings=self.setup.settings.updated(changes))
+        return replace(self, setup=setup, alternatives=Alternatives())
+
     def replaying(self, chooser: ChainRecord) -> "Plan":
         """This refit, with the cycles and epochs that `chooser` kept."""
-        settings = self.setup.settings.updated({"cycles": chooser.best_cycle})
         kept = {r.step: r.kept_epoch for r in chooser.kept_rounds if r.kept_epoch is not None}
-        return replace(self, setup=replace(self.setup, settings=settings), stop_epochs=kept)
+        return replace(self.decided({"cycles": chooser.best_cycle}), stop_epochs=kept)
 
     @property
     def name(self) -> str:

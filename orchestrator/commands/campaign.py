@@ -143,6 +143,8 @@ class Campaign(ExitStack):
         self._progress.show(records, self._progress.search_status(records), groups_up, left_s)
 
     def _has_time(self, studies: list[Study], pool: Pool, split: int) -> bool:
+        if not self._request.time_budget_s:
+            return True
         busy = [study.split for study in studies if study.is_busy]
         return self._budget.allows_trial(split, busy, self._records.all(), max(1, pool.num_up))
 

@@ -116,6 +116,12 @@ class Experiment:
             settings.cycles if settings.keep == "last" else min(settings.cycles, settings.patience)
         )
 
+    @property
+    def only_deciding(self) -> frozenset[str]:
+        """The searched settings of which one trained model can try every value."""
+        own = (variant.only_deciding() for variant in _variants(self.defaults, self.ranges))
+        return frozenset(self.ranges).intersection(*own)
+
     def samples(self) -> list[Setup]:
         """The first trial, and the same with each other choice in turn."""
         first = self.defaults.updated({"split": self.splits[0]})

@@ -71,6 +71,8 @@ class Definition(BaseModel):
     settings: dict[str, str]
     """Each fixed value, or the range that is searched."""
     ranges: dict[str, Range]
+    only_deciding: list[str] = []
+    """The ranges that each trial chooses from by itself, once it can no longer be pruned."""
     code_digest: str | None = None
     """Of the user's sweep file."""
     command: str
@@ -233,6 +235,7 @@ def _definition_of(experiment: Experiment) -> Definition:
         data_fingerprint=experiment.data.fingerprint,
         settings=settings,
         ranges={name: Range.of(values) for name, values in experiment.ranges.items()},
+        only_deciding=sorted(experiment.only_deciding),
         code_digest=experiment.code.digest if experiment.code else None,
         command=experiment.command,
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal
@@ -46,6 +46,7 @@ def round_key(spec: RoundSpec) -> str:
             "refit": spec.setup.refit,
             "step": [spec.step.cycle, spec.step.module],
             "stop_epoch": spec.stop_epoch,
+            "alternatives": asdict(spec.alternatives),
             "earlier": [link.digest for link in spec.earlier],
         }
     )

@@ -80,8 +80,10 @@ def importance(snapshot: Snapshot) -> Importance | None:
 
     The study is built from the records, as the journal belongs to the driver. The default trial
     is left out: it is never pruned, which would lend its settings a merit that they may not have.
+    So is any setting that only unpruned trials choose.
     """
-    ranges = snapshot.definition.ranges
+    definition = snapshot.definition
+    ranges = {n: own for n, own in definition.ranges.items() if n not in definition.only_deciding}
     ranked = [(trial, own) for trial, own in standings(snapshot) if trial.trial != DEFAULT_TRIAL]
     values = np.array([standing for _, standing in ranked])
     if len(ranges) < 2 or len(ranked) < MIN_TRIALS_FOR_IMPORTANCE or not np.ptp(values):

@@ -1,7 +1,9 @@
 """One split's Optuna study: it proposes settings, prunes, and picks the trials worth cycling."""
 
+import math
 import os
 import statistics
+from itertools import product
 from pathlib import Path
 
 import optuna
@@ -15,15 +17,19 @@ from orchestrator.commands.request import Experiment
 from orchestrator.errors import damaged
 from orchestrator.record.records import DEFAULT_TRIAL, ChainRecord, State
 from orchestrator.space import LogUniform, OneOf, Uniform, Value, WholeNumbers
+from trainables.rounds import Alternatives
 
 NUM_RANDOM_TRIALS = 6
 MAX_FAILURES_IN_A_ROW = 5
 
 
 def rungs_of(epochs: int) -> tuple[int, ...]:
-    """A quarter of the epochs and twice that. At each, the better half of the trials goes on."""
-    first = -(-epochs // 4)
-    return tuple(rung for rung in (first, 2 * first) if rung < epochs)
+    """After about a quarter and half of the epochs. At each, the better half of the trials goes on.
+
+    A first look only finds the hopeless ones, so it is rounded down, and the second is rounded up.
+    """
+    rungs = max(1, epochs // 4), 2 * math.ceil(epochs / 4)
+    return tuple(rung for rung in rungs if rung < epochs)
 
 
 class Study:
@@ -31,24 +37,28 @@ class Study:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         self.split, self._experiment, self._journal = split, experiment, journal
         self._rungs = rungs_of(experiment.defaults.base_epochs)
+        free = sorted(experiment.only_deciding)
+        self._ranges = {name: own for name, own in experiment.ranges.items() if name not in free}
+        grid = product(*(experiment.ranges[name].grid() for name in free)) if free else ()
+        changes = tuple(dict(zip(free, values, strict=True)) for values in grid)
+        self._alternatives = Alternatives(changes, max(self._rungs, default=0) if free else 0)
         storage = _open_journal(journal)
         self._study = optuna.create_study(
             study_name=f"split{split}",
             storage=storage,
             direction="maximize",
-            pruner=optuna.pruners.SuccessiveHalvingPruner(
-                min_resource=min(self._rungs, default=1), reduction_factor=2
-            ),
+            pruner=optuna.pruners.SuccessiveHalvingPruner(min_resource=1, reduction_factor=2),
             load_if_exists=True,
         )
         if not self._trials():
-            self._study.enqueue_trial(experiment.defaults.model_dump(include={*experiment.ranges}))
+            self._study.enqueue_trial(experiment.defaults.model_dump(include={*self._ranges}))
 
         study_id = storage.get_study_id_from_name(self._study.study_name)
         self._interrupted = [
             Trial(self._study, storage.get_trial_id_from_study_id_trial_number(study_id, t.number))
             for t in self._trials(TrialState.RUNNING)
         ]
+        self._num_begun = len(self._trials()) - len(self._trials(TrialState.WAITING))
         self._live: dict[int, Trial] = {}
         self._failures_in_a_row = 0
         self.keeps_failing = False  # A fault that all trials share must not use them all up.
@@ -56,7 +66,7 @@ class Study:
     @property
     def num_left(self) -> int:
         """How many more times `propose` may be called."""
-        return len(self._interrupted) + max(0, self._experiment.trials - self._num_begun())
+        return len(self._interrupted) + max(0, self._experiment.trials - self._num_begun)
 
     @property
     def is_busy(self) -> bool:
@@ -64,19 +74,19 @@ class Study:
 
     def propose(self) -> Plan:
         """A trial that an earlier driver left unfinished, or else a new one."""
-        number = self._interrupted[0].number if self._interrupted else self._num_begun()
+        number = self._interrupted[0].number if self._interrupted else self._num_begun
         stream = 1009 * self._experiment.search_seed + self.split
         # Seeded for each trial, or a continued study would draw its first settings again.
         self._study.sampler = optuna.samplers.TPESampler(
             n_startup_trials=NUM_RANDOM_TRIALS, seed=(stream * 1_000_003 + number) % 2**32
         )
         trial = self._interrupted.pop(0) if self._interrupted else self._study.ask()
-        self._live[trial.number] = trial
-        ranges = self._experiment.ranges.items()
-        params = {name: suggest(trial, name, values) for name, values in ranges}
+        self._live[trial.number], self._num_begun = trial, max(self._num_begun, trial.number + 1)
+        params = {name: suggest(trial, name, values) for name, values in self._ranges.items()}
         settings = self._experiment.defaults.updated({**params, "split": self.split})
         setup = self._experiment.setup(settings)
-        return Plan(setup, self.split, trial.number, self._rungs)
+        alternatives = Alternatives() if trial.number == DEFAULT_TRIAL else self._alternatives
+        return Plan(setup, self.split, trial.number, self._rungs, alternatives)
 
     def lets_pass(self, number: int, milestone: Rung | BaseFinished) -> bool:
         """A trial that comes to a milestone again, after a failure, gets the same verdict."""
@@ -90,7 +100,7 @@ class Study:
     def check_against(self, records: list[ChainRecord]) -> None:
         """A journal that has lost trials would propose them again, over their records."""
         numbers = [record.trial for record in records if record.split == self.split]
-        if max(numbers, default=-1) >= self._num_begun():
+        if max(numbers, default=-1) >= self._num_begun:
             raise damaged(self._journal)
 
     def tell(self, record: ChainRecord) -> None:
@@ -108,15 +118,13 @@ class Study:
 
     def _is_promising(self, trial: Trial, milestone: Rung | BaseFinished) -> bool:
         if isinstance(milestone, Rung):
-            if milestone.epoch not in self._trials()[trial.number].intermediate_values:
-                trial.report(milestone.score, milestone.epoch)
+            step = 1 + self._rungs.index(milestone.epoch)  # The pruner judges at steps 1 and 2.
+            if step not in self._trials()[trial.number].intermediate_values:
+                trial.report(milestone.score, step)
             return not trial.should_prune()
         trial.set_user_attr("base_score", milestone.score)
         scores = [t.user_attrs.get("base_score") for t in self._trials()]
         return bool(milestone.score >= statistics.median(s for s in scores if s is not None))
-
-    def _num_begun(self) -> int:
-        return len(self._trials()) - len(self._trials(TrialState.WAITING))
 
     def _trials(self, *states: TrialState) -> list[optuna.trial.FrozenTrial]:
         return self._study.get_trials(deepcopy=False, states=states or None)

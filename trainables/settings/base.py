@@ -147,6 +147,10 @@ class Settings(Settable):
         """The settings that the others make irrelevant, which are not worth searching."""
         return frozenset({"trunk_rate"} if self.trunk == "frozen" else ())
 
+    def only_deciding(self) -> frozenset[str]:
+        """The settings that only turn probabilities into predictions. Training ignores them."""
+        return frozenset()
+
     def read_in(self, cycle: int, module: str = ACTION) -> dict[str, Any]:
         """The settings on which a round can depend."""
         ignored = _READ_BY_CYCLE_RULE | self.unused()

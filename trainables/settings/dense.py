@@ -24,3 +24,7 @@ class DenseSettings(AnticipationSettings):
                 "there is. Set pretrain_epochs=0, or observed=features."
             )
         return self
+
+    def only_deciding(self) -> frozenset[str]:
+        """A user's model may read any setting."""
+        return frozenset(() if self.model in self.own_models else {"class_balance"})

@@ -1,10 +1,11 @@
 """The interface between a task and the training loop."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from copy import copy
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Generic, Literal
+from typing import Any, Generic, Literal, Self
 
 import numpy as np
 import torch
@@ -69,6 +70,12 @@ class Task(ABC, Generic[S]):
     def in_parts(self, views: Views) -> list[Views]:
         """One of the `in_batches`, divided so that a model can take each part at once."""
         return [views]
+
+    def deciding_by(self, changes: Mapping[str, Any]) -> Self:
+        """This task, with other values of the settings that are `only_deciding`."""
+        other = copy(self)
+        other.settings = self.settings.updated(changes)
+        return other
 
     def keep_on(self, device: torch.device) -> None:
         """From now on, frames that are observed or are targets may come from a copy there."""

@@ -1,17 +1,20 @@
 """The base round: train the whole model, and cache its representations for the cycles."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from safetensors.torch import save_file
+from torch import Tensor
 
 from trainables.data.arrow import Integers
 from trainables.models.base import Model, build_model
 from trainables.rounds import HEAD_FILE, RoundSpec, Score
-from trainables.tasks.base import EVALUATION_BATCH_SIZE, Views, side_by_side
+from trainables.tasks.base import EVALUATION_BATCH_SIZE, Task, Views, side_by_side
 from trainables.tensors import Observation, sent
 from trainables.training.evaluation import evaluate
 from trainables.training.lesson import Lesson
@@ -72,19 +75,41 @@ class BaseLesson(Lesson):
         return observation, self.task.targets(samples["view"]).to(device)
 
     def validate(self) -> Score:
-        views = self.task.views("validation")
+        return self._score(self.task, self._logits)
 
-        def logits_of(rows: Integers) -> torch.Tensor:
-            features = represent(self.module, self.task, views[rows], self.team.device)
-            logits: torch.Tensor = self.module.classifier(features)
-            return logits
+    def scores(self, epoch: int) -> Iterator[Score]:
+        """The alternatives share one pass of the model."""
+        if epoch <= self.spec.alternatives.after_epoch or not self.spec.alternatives.changes:
+            yield self.validate()
+            return
+        kept: dict[bytes, Tensor] = {}
 
-        return evaluate(self.task, views, logits_of, self.team, on_device=self.levers.tallies)
+        def logits_of(rows: Integers) -> Tensor:
+            if (key := rows.tobytes()) not in kept:
+                kept[key] = self._logits(rows)
+            return kept[key]
+
+        for changes in ({}, *self.spec.alternatives.changes):
+            score = self._score(self.task.deciding_by(changes) if changes else self.task, logits_of)
+            yield score.model_copy(update={"changes": changes})
 
     def save(self, folder: Path) -> None:
         save_network(self.module, self.task, self.spec, self.team, folder)
         if self.team.leads:
             save_file(self.module.classifier.state_dict(), folder / HEAD_FILE)
+
+    @cached_property
+    def _validation_views(self) -> Views:
+        return self.task.views("validation")
+
+    def _logits(self, rows: Integers) -> Tensor:
+        features = represent(self.module, self.task, self._validation_views[rows], self.team.device)
+        logits: Tensor = self.module.classifier(features)
+        return logits
+
+    def _score(self, task: Task[Any], logits_of: Callable[[Integers], Tensor]) -> Score:
+        views = self._validation_views
+        return evaluate(task, views, logits_of, self.team, on_device=self.levers.tallies)
 
     def _sample(self) -> Observation:
         views = np.random.default_rng(0).permutation(self.task.views("train"))

@@ -1,6 +1,7 @@
 """The interface between a kind of round and the training loop."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +51,10 @@ class Lesson(ABC):
 
     @abstractmethod
     def validate(self) -> Score: ...
+
+    def scores(self, epoch: int) -> Iterator[Score]:
+        """The best of these is the epoch's score."""
+        yield self.validate()
 
     @abstractmethod
     def save(self, folder: Path) -> None:

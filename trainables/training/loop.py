@@ -69,7 +69,8 @@ class _Training:
         losses = self._train(number, started_at) if number else {}
         lesson.module.eval()
         with torch.no_grad():
-            score = lesson.validate() if self._selecting else None
+            scores = lesson.scores(number) if self._selecting else ()
+            score = max(scores, key=lambda score: score.value, default=None)
         if score and _improves(score, result.score, lesson.warm_start):
             result.kept_epoch, result.score = number, score
             self._best = {name: t.clone() for name, t in lesson.module.state_dict().items()}

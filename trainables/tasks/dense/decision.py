@@ -33,9 +33,9 @@ class Decision:
     worths: Floats  # [α, NUM_STEPS, C]
 
     @classmethod
-    def learnt(cls, videos: Videos, seen: Integers, balance: float) -> Self:
-        worths = np.stack([_worths(videos, share) for share in moc.OBSERVED_SHARES]) ** balance
-        return cls((worths * np.isin(np.arange(videos.num_classes), seen)).astype(np.float32))
+    def balanced(cls, worths: Reals, seen: Integers, balance: float) -> Self:
+        is_seen = np.isin(np.arange(worths.shape[-1]), seen)
+        return cls((worths**balance * is_seen).astype(np.float32))
 
     def forecasts(self, cuts: Views, probabilities: Floats) -> list[Integers]:
         """For [B, N, C] probabilities, one class for each frame from the cut to the horizon."""
@@ -53,8 +53,12 @@ def stretched(labels: Integers, length: int) -> Integers:
     return labels[np.arange(length) * len(labels) // length]
 
 
+def frame_worths(videos: Videos) -> Reals:
+    """[α, NUM_STEPS, C] what a correct frame adds to the score, judging by the training videos."""
+    return np.stack([_worths(videos, share) for share in moc.OBSERVED_SHARES])
+
+
 def _worths(videos: Videos, share: float) -> Reals:
-    """[NUM_STEPS, C] what a correct frame adds to the score, judging by the training videos."""
     longest = max(moc.PREDICTED_SHARES)
     starts, lengths = videos.starts[videos.training, None], videos.lengths[videos.training, None]
     times = share + NEARBY_SHARES[:, None, None] + longest * _STEPS

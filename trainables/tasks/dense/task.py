@@ -19,8 +19,8 @@ from trainables.tasks.base import Predict, Subset, Task, Views, in_batches, shar
 from trainables.tasks.dense import cuts as dense_cuts
 from trainables.tasks.dense.baselines import BASELINES
 from trainables.tasks.dense.breakdown import dense_breakdown
-from trainables.tasks.dense.cuts import MIDDLE, NUM_FUTURE_BINS, NUM_OBSERVED_BINS
-from trainables.tasks.dense.decision import Decision
+from trainables.tasks.dense.cuts import MIDDLE, NUM_FUTURE_BINS, NUM_OBSERVED_BINS, Reals
+from trainables.tasks.dense.decision import Decision, frame_worths
 from trainables.tasks.dense.videos import Videos
 from trainables.tasks.resident import Resident, resident
 from trainables.tensors import Observation, Shape, Targets
@@ -151,8 +151,12 @@ class DenseFuture(Task[DenseSettings]):
         return cuts
 
     @cached_property
+    def _worths(self) -> Reals:
+        return frame_worths(self._videos)
+
+    @property
     def _decision(self) -> Decision:
-        return Decision.learnt(self._videos, self._seen_classes, self.settings.class_balance)
+        return Decision.balanced(self._worths, self._seen_classes, self.settings.class_balance)
 
     def _forecasts(self, views: Views, logits: Tensor) -> list[Integers]:
         return self._decision.forecasts(views, logits.softmax(dim=-1).numpy())
