@@ -44,13 +44,15 @@ class Figure:
 def step_figures(size: Size, folder: Path) -> Iterator[Figure]:
     num_training = min(size.num_training, BATCHES_FOR_THE_STEP * size.settings.batch_size)
     kitchens = make_kitchens(replace(size, num_training=num_training, num_validation=1), folder)
-    rate = cpu_rate(kitchens.setup, matrix_side=2 * size.feature_dim)
+    plain = replace(kitchens.setup, settings=size.settings.updated({"fast_path": False}))
+    rate, fast = (cpu_rate(setup, 2 * size.feature_dim) for setup in (plain, kitchens.setup))
     flop_per_s = rate.step_flop / rate.step_s
-    yield Figure("CPU step: seconds", rate.step_s)
+    yield Figure("CPU step: seconds in float32", rate.step_s)
     yield Figure("CPU step: GFLOP/s", flop_per_s / 1e9)
     yield Figure("CPU matrix product: GFLOP/s", rate.matmul_flop_per_s / 1e9)
     yield Figure("CPU step: % of that rate", 100 * flop_per_s / rate.matmul_flop_per_s, ">= 85")
     yield Figure("CPU step: % spent on input", 100 * rate.input_s / rate.step_s, "< 2")
+    yield Figure("CPU step: times faster on the fast path", rate.step_s / fast.step_s)
 
 
 def device_figures(

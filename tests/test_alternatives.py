@@ -34,7 +34,9 @@ def first_two_plans(experiment, tmp_path):
     return study.propose(), study.propose()
 
 
-def test_late_epochs_score_as_if_each_value_had_been_trained_and_the_best_is_kept(dense, run, tmp_path):
+def test_late_epochs_score_as_if_each_value_had_been_trained_and_the_best_is_kept(
+    dense, run, tmp_path
+):
     sweep = load_sweep("dense")
     sweep = replace(sweep, ranges={**sweep.ranges, "class_balance": OneOf(0.85, 0, 0.4, 2)})
     experiment = experiment_of(dense, tmp_path, sweep, cycles=1, annotations="action")

@@ -138,7 +138,6 @@ def test_one_setting_turns_it_off(epic_original, tmp_path):
 @pytest.mark.parametrize("has_bfloat16", [True, False])
 def test_the_hardware_chooses(monkeypatch, has_bfloat16):
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: has_bfloat16)
-    assert ALONE.fast_levers() == Levers()
     assert Team(GPU).fast_levers() == replace(EVERY, bfloat16=has_bfloat16)
     assert Team(GPU, size=2).fast_levers() == replace(EVERY, bfloat16=has_bfloat16, graph=False)
 
@@ -260,3 +259,15 @@ def test_without_its_terms_the_reverse_path_is_skipped(epic_original, changes, m
     assert model.reverse_translator.queries.grad is not None
     assert names == all_names
     torch.testing.assert_close(skipped, whole)
+
+
+@pytest.mark.parametrize(
+    ("flag", "width", "expected"),
+    [("avx512_bf16", 512, 1), ("amx_bf16", 512, 1), ("avx512_bf16", 256, 0), ("avx2", 512, 0)],
+)
+def test_a_cpu_uses_bfloat16_if_it_has_it_and_the_model_is_wide(
+    epic_original, flag, width, expected, monkeypatch
+):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {flag: True})
+    lesson = BaseLesson(RoundSpec(setup_of(epic_original, width=width), BASE), Team(CPU))
+    assert lesson.diagnostics.get("bfloat16", 0) == expected

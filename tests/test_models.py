@@ -6,6 +6,7 @@ from torch.nn.functional import cross_entropy, mse_loss
 
 from trainables.models import MODELS, TERMS
 from trainables.models.base import build_model
+from trainables.models.translators import AttentionLayer
 from trainables.settings import AnticipationSettings
 from trainables.tensors import NO_LABEL, Observation, Shape, Targets
 
@@ -165,3 +166,13 @@ def test_every_model_can_learn_a_tiny_set_with_all_its_parameters(name, shape):
     assert all(parameter.grad is not None for parameter in model.parameters())  # DDP needs this.
     logits = model.eval().classifier(model.represent(observation))
     assert (logits.argmax(dim=-1) == targets.future_labels).float().mean() > 0.9
+
+
+@pytest.mark.parametrize("first", [0, 4])
+def test_a_layer_gives_the_later_outputs_of_torchs_own(first):
+    ours = AttentionLayer(16)
+    theirs = torch.nn.TransformerEncoderLayer(16, 8, 8, 0, batch_first=True, norm_first=True)
+    theirs.load_state_dict(ours.state_dict())
+    tokens, hidden = torch.randn(3, 6, 16), torch.arange(6) == torch.arange(3)[:, None]
+    expected = theirs(tokens, src_key_padding_mask=hidden)[:, first:]
+    torch.testing.assert_close(ours(tokens, hidden, first), expected)

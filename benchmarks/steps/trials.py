@@ -5,7 +5,7 @@ import statistics
 import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -47,7 +47,7 @@ class _Unfused(Schedule):
 
 
 def fast_team(device: torch.device) -> Team:
-    """A CPU is given the levers that it can pull, though it would not choose them."""
+    """A CPU is given the levers that it can pull, even those that it would not choose."""
     on_a_cpu = Levers(resident=True, tallies=True, bfloat16=True)
     return Team(device, levers=Levers.of(device) if device.type == "cuda" else on_a_cpu)
 
@@ -77,9 +77,9 @@ def trial(setup: Setup, team: Team, *, fused: bool = True) -> Trial:
 def without_each_lever(setup: Setup, team: Team) -> Iterator[tuple[str, Trial | None]]:
     """None for a lever that the device lacks."""
     assert team.levers
-    for name, is_on in asdict(team.levers).items():
+    for name in ("resident", "tallies", "bfloat16", "graph"):
         others = replace(team, levers=replace(team.levers, **{name: False}))
-        yield name, trial(setup, others) if is_on else None
+        yield name, trial(setup, others) if getattr(team.levers, name) else None
     yield "fused optimiser", trial(setup, team, fused=False)
 
 

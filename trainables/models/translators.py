@@ -50,7 +50,7 @@ class Transformer(Translator):
         self.embed_timing = nn.Linear(shape.timing_dim, width, bias=False)
         self.positions = nn.Parameter(_sinusoids(num_in + num_out, width)[:num_in].clone())
         self.queries = nn.Parameter(_sinusoids(num_in + num_out, width)[num_in:].clone())
-        self.layers = nn.ModuleList(_attention_layer(width) for _ in range(NUM_LAYERS))
+        self.layers = nn.ModuleList(AttentionLayer(width) for _ in range(NUM_LAYERS))
         self.norm = nn.LayerNorm(width)
         self.project = nn.Linear(width, shape.feature_dim)
 
@@ -59,10 +59,29 @@ class Transformer(Translator):
         tokens = torch.cat([given, self.queries.expand(len(given), -1, -1)], dim=1)
         tokens = tokens + self.embed_timing(timing)[:, None]
         hidden = None if visible is None else functional.pad(~visible, (0, len(self.queries)))
-        for layer in self.layers:
-            tokens = layer(tokens, src_key_padding_mask=hidden)
-        generated: Tensor = self.project(self.norm(tokens[:, len(self.positions) :]))
+        *earlier, last = self.layers
+        for layer in earlier:
+            tokens = layer(tokens, hidden)
+        generated: Tensor = self.project(self.norm(last(tokens, hidden, len(self.positions))))
         return generated
+
+
+class AttentionLayer(nn.Module):
+    """A pre-norm transformer layer that can skip the outputs which nobody reads."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.self_attn = nn.MultiheadAttention(width, NUM_HEADS, batch_first=True)
+        self.linear1, self.linear2 = nn.Linear(width, width // 2), nn.Linear(width // 2, width)
+        self.norm1, self.norm2 = nn.LayerNorm(width), nn.LayerNorm(width)
+
+    def forward(self, tokens: Tensor, hidden: Tensor | None, first: int = 0) -> Tensor:
+        """The tokens from `first` on, which attend to all that are not `hidden`."""
+        normed = self.norm1(tokens)
+        heard, _ = self.self_attn(normed[:, first:], normed, normed, hidden, need_weights=False)
+        tokens = tokens[:, first:] + heard
+        output: Tensor = tokens + self.linear2(self.linear1(self.norm2(tokens)).relu())
+        return output
 
 
 class GatedPerceptron(Translator):
@@ -117,12 +136,6 @@ class GatedPerceptron(Translator):
         continues, recurs = self.gates(answers).chunk(2, dim=2)
         weight = continues.sigmoid().to(nearest.dtype)  # Autocast does not do this for lerp.
         return torch.lerp(self.project(answers) + recurs * peak, nearest, weight)
-
-
-def _attention_layer(width: int) -> nn.Module:
-    return nn.TransformerEncoderLayer(
-        width, NUM_HEADS, width // 2, dropout=0, batch_first=True, norm_first=True
-    )
 
 
 def _sinusoids(length: int, width: int) -> Tensor:
