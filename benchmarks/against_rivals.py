@@ -8,7 +8,7 @@ from dataclasses import replace
 from statistics import median
 
 from benchmarks.bench import Bench, Line
-from benchmarks.measures import cost_per_round_s, cost_per_trial_s, reached_at
+from benchmarks.measures import cost_per_round_s, cost_per_trial_s, reached_at, usual_saving_s
 from benchmarks.runs import Contest
 from orchestrator.record.intervals import Figure, Finding
 from orchestrator.record.records import ranked
@@ -20,10 +20,11 @@ def overhead(bench: Bench) -> Iterator[Line]:
     """Pauses between and inside trials that run one at a time. They include building the model."""
     request = bench.breakfast(bench.size.serial_trials, groups=1, split=1)
     sides = bench.runner.rival("ray_recipe", Contest(request)), bench.runner.ours(request)
-    theirs, ours = (cost_per_trial_s(side.trials) for side in sides)
+    saving_s = usual_saving_s(sides[0].chains)  # The rival's, which has no orchestration in it.
+    theirs, ours = (cost_per_trial_s(side.trials, saving_s) for side in sides)
     times = f"{ours:.3f} s", f"Ray's recipe: {theirs:.1f} s", f"{theirs / ours:.0f}x less"
     yield Line("Orchestration for each trial", *times, "100x less", theirs >= 100 * ours)
-    theirs, ours = (cost_per_round_s(side.trials) for side in sides)
+    theirs, ours = (cost_per_round_s(side.trials, saving_s) for side in sides)
     times = f"{ours:.3f} s", f"Ray's recipe: {theirs:.3f} s", f"{ours / theirs:.2f}x as long"
     yield Line("Orchestration for each round", *times, "0.1 s", ours <= 0.1)
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from statistics import median
 
 from benchmarks.bench import GROUPS, SMOKE, Bench, Line
-from benchmarks.measures import Chains, epochs_s, first_step_at, last_work_at, work_s
+from benchmarks.measures import Chains, epochs_s, first_step_at, last_work_at
 from benchmarks.runs import Contest, environment
 
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, "<": operator.lt}
@@ -18,16 +18,17 @@ _COMPARISONS = {">=": operator.ge, "<=": operator.le, "<": operator.lt}
 def busy(bench: Bench) -> Iterator[Line]:
     """The default sweep, from its first step until the command ends.
 
-    The record does not time the refits' test predictions, so they count against us.
+    Only epochs count. Computing representations, hints and test predictions counts against us.
     """
     timed = bench.runner.ours(bench.breakfast(bench.size.default_trials))
     chains, trials = timed.chains, timed.trials
     available_s = GROUPS * (timed.began_at + timed.seconds - first_step_at(chains))
     share = epochs_s(chains) / available_s
     yield Line("Workers' time in epochs", f"{share:.1%}", target="95%", met=share >= 0.95)
-    yield Line("The same, with storing representations", f"{work_s(chains) / available_s:.1%}")
+    score = timed.summary.refits["test"]
+    yield Line("That sweep", f"{timed.seconds:.0f} s", result=f"test {score.score:.2f}")
     search_s = GROUPS * (last_work_at(trials) - first_step_at(trials))
-    yield Line("The same, during the search alone", f"{work_s(trials) / search_s:.1%}")
+    yield Line("The same, during the search alone", f"{epochs_s(trials) / search_s:.1%}")
 
 
 def start(bench: Bench) -> Iterator[Line]:

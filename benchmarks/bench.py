@@ -25,7 +25,7 @@ class Size:
     rival_s: float = 600
     cap_s: float = 600
     repeats: int = 3
-    samples: int = 2000
+    samples: int = 1000
     scaling_trials: int = 100
     many_groups: int = 8
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from statistics import fmean
+from statistics import fmean, median
 
 from orchestrator.chains.cycle_rule import BASE
 from orchestrator.record.records import ChainRecord, RoundRecord, State, ranked
@@ -16,8 +16,9 @@ def first_step_at(chains: Chains) -> float:
     return min(e.ended_at - e.seconds for round_ in _trained(chains) for e in round_.epochs)
 
 
-def last_work_at(chains: Chains) -> float:
-    return max(round_.epochs[-1].ended_at + _saving_s(round_) for round_ in _trained(chains))
+def last_work_at(chains: Chains, saving_s: float = 0) -> float:
+    """`saving_s` is how long a base round works on after its last epoch, as in all that follow."""
+    return max(r.epochs[-1].ended_at + saving_s * _saves(r) for r in _trained(chains))
 
 
 def epochs_s(chains: Chains) -> float:
@@ -25,25 +26,30 @@ def epochs_s(chains: Chains) -> float:
     return seconds_of(_trained(chains))
 
 
-def work_s(chains: Chains) -> float:
-    """The epochs, and the end of each base round, which computes and stores representations."""
-    return epochs_s(chains) + sum(map(_saving_s, _trained(chains)))
+def usual_saving_s(chains: Chains) -> float:
+    """Computing and writing representations. In our chains, it includes storing them safely."""
+    saved = filter(_saves, _trained(chains))
+    return median((r.ended_at or 0) - r.epochs[-1].ended_at for r in saved)
 
 
-def idle_s(chains: Chains, groups: int = 1) -> float:
+def idle_s(chains: Chains, saving_s: float, groups: int = 1) -> float:
     """What the average group spent on anything but work, from the first step to the last work."""
-    return last_work_at(chains) - first_step_at(chains) - work_s(chains) / groups
+    work_s = epochs_s(chains) + saving_s * sum(map(_saves, _trained(chains)))
+    return last_work_at(chains, saving_s) - first_step_at(chains) - work_s / groups
 
 
-def cost_per_trial_s(trials: Chains) -> float:
+def cost_per_trial_s(trials: Chains, saving_s: float) -> float:
     """The mean pause between trials that ran one at a time."""
-    spans = sorted((first_step_at([t]), last_work_at([t])) for t in trials if _trained([t]))
+    spans = sorted(
+        (first_step_at([t]), last_work_at([t], saving_s)) for t in trials if _trained([t])
+    )
     return fmean(start - end for (_, end), (start, _) in pairwise(spans))
 
 
-def cost_per_round_s(trials: Chains) -> float:
+def cost_per_round_s(trials: Chains, saving_s: float) -> float:
     """All pauses inside those trials, those for a pruner's verdict too, over all their rounds."""
-    return sum(idle_s([trial]) for trial in trials if _trained([trial])) / len(_trained(trials))
+    pauses_s = sum(idle_s([trial], saving_s) for trial in trials if _trained([trial]))
+    return pauses_s / len(_trained(trials))
 
 
 def reached_at(chains: Chains, score: float) -> float:
@@ -56,7 +62,5 @@ def _trained(chains: Iterable[ChainRecord]) -> list[RoundRecord]:
     return [r for chain in chains for r in chain.rounds if r.epochs and not r.reused]
 
 
-def _saving_s(round_: RoundRecord) -> float:
-    if round_.step == BASE and round_.state == State.COMPLETE and round_.ended_at:
-        return round_.ended_at - round_.epochs[-1].ended_at
-    return 0
+def _saves(round_: RoundRecord) -> bool:
+    return round_.step == BASE and round_.state == State.COMPLETE

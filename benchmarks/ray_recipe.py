@@ -22,7 +22,7 @@ from orchestrator.commands.request import Experiment
 from orchestrator.record.run import Run
 from orchestrator.record.summary import summarise
 from orchestrator.search.refit import pending_refits
-from orchestrator.search.study import rungs_of, suggest
+from orchestrator.search.study import suggest
 from orchestrator.space import Ranges
 from orchestrator.workers.runtime import private_home
 
@@ -62,7 +62,6 @@ def _propose(ranges: Ranges, trial: optuna.Trial) -> dict[str, Any]:
 def _tune(experiment: Experiment, run: Run, parallel: int, cpus: int) -> None:
     space = partial(_propose, experiment.ranges)
     defaults = experiment.defaults.model_dump(include={*experiment.ranges})
-    epochs = experiment.defaults.base_epochs
     trial = tune.with_parameters(launch_trainer, experiment=experiment, run=run, cpus=cpus)
     token = tune.PlacementGroupFactory([{"memory": 2**20}])  # A CPU would starve its own worker.
     store = f"sqlite:///{run.folder / 'mlflow.db'}"
@@ -73,9 +72,9 @@ def _tune(experiment: Experiment, run: Run, parallel: int, cpus: int) -> None:
             mode="max",
             search_alg=OptunaSearch(space, "score", "max", [defaults], seed=experiment.search_seed),
             scheduler=ASHAScheduler(
-                time_attr="epoch",
-                max_t=epochs,
-                grace_period=min(rungs_of(epochs), default=1),
+                time_attr="rung",
+                max_t=3,
+                grace_period=1,
                 reduction_factor=2,
                 stop_last_trials=False,  # Their cycles are still to come.
             ),

@@ -1,5 +1,6 @@
 """The processes of one trial in Ray's recipe. Each imports only what it needs."""
 
+from bisect import bisect
 from typing import Any
 
 import ray.train
@@ -8,6 +9,7 @@ import ray.tune
 from orchestrator.chains.plan import Plan
 from orchestrator.commands.request import Experiment
 from orchestrator.record.run import Run
+from orchestrator.search.shortcuts import rungs_of
 
 
 def launch_trainer(config: dict[str, Any], experiment: Experiment, run: Run, cpus: int) -> None:
@@ -39,7 +41,8 @@ def _train(config: dict[str, Any]) -> None:
     assert placement
 
     def report(epoch: int, score: float) -> bool:
-        ray.train.report({"epoch": epoch, "score": score, "placement": placement.id.hex()})
+        rung = bisect(rungs_of(experiment.defaults.base_epochs), epoch)
+        ray.train.report({"rung": rung, "score": score, "placement": placement.id.hex()})
         return True
 
     experiment, params = config["experiment"], dict(config["params"])

@@ -38,11 +38,11 @@ class Contest:
 
 @dataclass(frozen=True)
 class Memory:
-    """Bytes at one moment: the driver's resident set, and the PSS of all processes."""
+    """Bytes at one moment: the resident sets of the driver and the actor, and the workers' PSS."""
 
     at: float
     driver: int
-    total: int
+    workers: int
 
 
 @dataclass
@@ -154,11 +154,15 @@ def _started(arguments: list[str], log: Path) -> Iterator[subprocess.Popen[bytes
 
 
 def _memory(pid: int) -> Memory:
-    driver = total = 0
+    driver = workers = 0
     with suppress(psutil.NoSuchProcess):
         root = psutil.Process(pid)
         driver = root.memory_info().rss
-        for process in (root, *root.children(recursive=True)):
+        for process in root.children(recursive=True):
             with suppress(psutil.NoSuchProcess):
-                total += process.memory_full_info().pss
-    return Memory(time.time(), driver, total)
+                title = "".join(process.cmdline()[:1])
+                if title.startswith("ray::Orchestrator"):
+                    driver += process.memory_info().rss
+                elif title.startswith("ray::RayTrainWorker"):
+                    workers += process.memory_full_info().pss
+    return Memory(time.time(), driver, workers)

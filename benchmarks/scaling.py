@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.bench import GROUPS, Bench, Line, on_cpus
-from benchmarks.measures import idle_s, last_work_at
+from benchmarks.measures import first_step_at, idle_s, last_work_at, usual_saving_s
 from orchestrator.commands.request import SYNTHETIC_MARK, Request
 from trainables.data.text import csv_text
 from trainables.datasets.timed.labels import COLUMNS, LABELS_FILE, RATE_FILE
@@ -23,42 +23,45 @@ _VIDEOS, _CLASSES, _RATE, _ACTION_S, _FEATURE_DIM = 20, 8, 4, 3, 1024
 
 @dataclass(frozen=True)
 class _Cost:
-    """`search_bytes` is the peak PSS of all processes while trials run."""
+    """Times run from the first step to the last trial's end. `idle_s` is the average group's."""
 
-    seconds: float
+    search_s: float
+    trial_s: float
+    idle_s: float
     driver_mb: float
-    per_trial_s: float
-    search_bytes: int
+    workers_bytes: int
     feature_bytes: int
 
 
 def scaling(bench: Bench) -> Iterator[Line]:
-    """Copies are the growth of all processes' PSS over the growth of the features."""
+    """Copies are the growth of the workers' PSS over the growth of the features."""
     size = bench.size
     samples, trials, many = size.samples, size.scaling_trials, size.many_groups
-    usual, crowded = (_cost(bench, samples, trials, groups) for groups in (GROUPS, many))
-    larger = _cost(bench, 10 * samples, trials, GROUPS)
-    yield from _growth(f"{10 * samples:,} samples for {samples:,}", larger, usual, 10)
-    longer = _cost(bench, samples, 10 * trials, GROUPS)
-    yield from _growth(f"{10 * trials:,} trials for {trials:,}", longer, usual, 10)
-    yield from _growth(f"{many} groups for {GROUPS}", crowded, usual, many / GROUPS)
+    usual, larger = (_cost(bench, count, trials, GROUPS) for count in (samples, 10 * samples))
+    change = f"{10 * samples:,} samples for {samples:,}"
+    yield _growth(f"{change}: seconds of search", larger.search_s, usual.search_s, 10)
+    yield _growth(f"{change}: idle seconds a trial", larger.idle_s, usual.idle_s)
+    yield _growth(f"{change}: driver's MB", larger.driver_mb, usual.driver_mb)
+
+    longer, crowded = (_cost(bench, samples, 10 * trials, groups) for groups in (GROUPS, many))
+    for change, after, before in (
+        (f"{10 * trials:,} trials for {trials:,}", longer, usual),
+        (f"{many} groups for {GROUPS}, on the same cores", crowded, longer),
+    ):
+        yield _growth(f"{change}: seconds a trial", after.trial_s, before.trial_s)
+        yield _growth(f"{change}: driver's MB", after.driver_mb, before.driver_mb)
 
     both = _cost(bench, 10 * samples, trials, many)
-    more = both.search_bytes - crowded.search_bytes, both.feature_bytes - crowded.feature_bytes
+    more = both.workers_bytes - crowded.workers_bytes, both.feature_bytes - crowded.feature_bytes
     copies = more[0] / more[1]
     figures = f"PSS: {more[0] / 1e6:+,.0f} MB", f"features: {more[1] / 1e6:+,.0f} MB"
     measure = f"Copies of the features, with {many} groups"
     yield Line(measure, *figures, f"{copies:.1f}", f"under {MOST_COPIES}", copies < MOST_COPIES)
 
 
-def _growth(change: str, after: _Cost, before: _Cost, factor: float) -> Iterator[Line]:
-    def line(measure: str, new: float, old: float, form: str, limit: float) -> Line:
-        figures = form.format(new), f"before: {form.format(old)}", f"{new / old:.2f}x"
-        return Line(f"{change}: {measure}", *figures, f"at most {limit:g}x", new <= limit * old)
-
-    yield line("time", after.seconds, before.seconds, "{:.0f} s", factor)
-    yield line("driver's memory", after.driver_mb, before.driver_mb, "{:.0f} MB", FLAT)
-    yield line("idle time for each trial", after.per_trial_s, before.per_trial_s, "{:.3f} s", FLAT)
+def _growth(measure: str, new: float, old: float, limit: float = FLAT) -> Line:
+    figures = f"{new:.3g}", f"before: {old:.3g}", f"{new / old:.2f}x"
+    return Line(measure, *figures, f"at most {limit:g}x", new <= limit * old)
 
 
 def _cost(bench: Bench, samples: int, trials: int, groups: int) -> _Cost:
@@ -68,12 +71,15 @@ def _cost(bench: Bench, samples: int, trials: int, groups: int) -> _Cost:
             publish(draft, data)
     request = Request(str(SWEEP_FILE), data, trials=trials, seeds=1)
     timed = bench.runner.ours(on_cpus(request, groups), reads_memory=True)
-    searched_at = last_work_at(timed.trials)
+    chains = timed.trials
+    searched_at = last_work_at(chains)
+    search_s = searched_at - first_step_at(chains)
     return _Cost(
-        seconds=timed.seconds,
+        search_s=search_s,
+        trial_s=search_s / trials,
+        idle_s=idle_s(chains, usual_saving_s(chains), groups) / trials,
         driver_mb=max(memory.driver for memory in timed.memory) / 1e6,
-        per_trial_s=idle_s(timed.trials, groups) / trials,
-        search_bytes=max(memory.total for memory in timed.memory if memory.at <= searched_at),
+        workers_bytes=max(memory.workers for memory in timed.memory if memory.at <= searched_at),
         feature_bytes=sum(file.stat().st_size for file in data.glob("features/*")),
     )
 

@@ -12,7 +12,7 @@ from orchestrator.ablation.tables import Benchmark, Published, Row
 from orchestrator.chains import chain
 from orchestrator.commands import campaign, driver
 from orchestrator.errors import SweepError
-from orchestrator.space import load_sweep
+from orchestrator.space import Uniform, load_sweep
 from tests.commands import Commands
 from tests.support import contents, summary_of
 from tests.without_ray import orchestrate
@@ -54,6 +54,17 @@ def test_rows_share_rounds_and_leave_the_sweep_alone(on_dense):
     assert not [name for name in after.keys() - before if "obs-" in name]
     assert on_dense.ablate("models", "comparison", seeds=3) == []
     assert contents(on_dense.run.folder) == after
+
+
+def test_a_winner_that_chose_its_class_balance_is_not_trained_again(on_dense, monkeypatch):
+    sweep = load_sweep("dense")
+    defaults = sweep.defaults.updated({"class_balance": 2})
+    sweep = replace(sweep, defaults=defaults, ranges={"class_balance": Uniform(0, 2)})
+    monkeypatch.setattr(driver, "load_sweep", lambda name: sweep)
+    on_dense.sweep(trials=2)
+    [winner] = summary_of(on_dense.run.folder)["splits"]
+    assert winner["params"]["class_balance"] < 2
+    assert {spec.setup.settings.model for spec in on_dense.ablate("II", trials=2)} == {"pv", "se"}
 
 
 def test_a_row_picks_its_own_epoch_and_only_its_refits_meet_test_data(on_dense, monkeypatch):

@@ -9,10 +9,15 @@ from orchestrator.chains.plan import Plan
 from orchestrator.commands.request import Request, resolve
 from orchestrator.record.home import Home
 from orchestrator.record.records import State
-from orchestrator.record.run import Run
+from orchestrator.record.run import Range, Run
+from orchestrator.report.pages import run_page
+from orchestrator.report.search import importance
+from orchestrator.report.snapshot import Snapshot
 from orchestrator.search.refit import pending_refits
+from orchestrator.search.shortcuts import with_alternatives
 from orchestrator.search.study import Study
 from orchestrator.space import LogUniform, OneOf, Uniform, WholeNumbers, load_sweep
+from tests.report_support import RANGES, Forged, text_of
 from tests.without_ray import orchestrate
 from trainables.settings import DenseSettings
 
@@ -71,6 +76,25 @@ def test_the_value_is_recorded_only_once_it_cannot_change(dense, run, tmp_path):
     assert seen == [False, False]
     assert (pruned.state, pruned.settings["class_balance"]) == (State.PRUNED, 0.85)
     assert not default.alternatives.changes
+
+
+def test_a_report_shows_a_trial_that_has_yet_to_choose(tmp_path):
+    ranges = {**RANGES, "class_balance": Range.of(Uniform(0.6, 1.1))}
+    forged = Forged(tmp_path / "run", ranges, only_deciding=["class_balance"])
+    for number in range(10):
+        settings = {"class_balance": 0.6 + number / 20, "lambda_s": 1 + number}
+        forged.trial(number, 40 + number, settings=settings)
+    snapshot = Snapshot.of(forged.trial(10, 30, state=State.RUNNING).run)
+    assert "split1-trial10" in text_of(run_page(snapshot))
+    assert set(importance(snapshot).shares) == set(RANGES)
+
+
+def test_a_trial_that_ends_before_the_last_rung_tries_them_too(dense, tmp_path):
+    experiment = experiment_of(dense, tmp_path, epochs=6)
+    plans = (
+        Plan(experiment.setup(experiment.defaults), 1, 1).decided({"epochs": n}) for n in (2, 9)
+    )
+    assert [with_alternatives(p, experiment).alternatives.after_epoch for p in plans] == [1, 4]
 
 
 def test_a_fixed_value_stays_and_a_users_model_is_trained_for_each(dense, tmp_path):

@@ -31,9 +31,9 @@ def test_times_count_each_pause_once_and_only_complete_trials_reach_a_score():
         trial_of(3, 60, round_of(0, [(33, 35)], 36)),
     ]
     assert measures.epochs_s(trials) == 4 + 1 + 2 + 2
-    assert measures.work_s(trials) == 9 + 3 + 1
-    assert measures.cost_per_trial_s(trials) == (4 + 6) / 2
-    assert measures.cost_per_round_s(trials) == (1 + 2) / 4
-    assert measures.idle_s(trials) == 4 + 6 + 1 + 2
-    assert measures.idle_s(trials, groups=2) == 26 - 13 / 2
+    assert measures.usual_saving_s(trials) == (3 + 1) / 2
+    assert measures.cost_per_trial_s(trials, saving_s=1) == (4 + 6) / 2
+    assert measures.cost_per_round_s(trials, saving_s=1) == (1 + 4) / 4
+    assert measures.idle_s(trials, saving_s=1) == 4 + 6 + 1 + 4
+    assert measures.idle_s(trials, saving_s=1, groups=2) == 26 - 11 / 2
     assert [measures.reached_at(trials, score) for score in (50, 55, 70)] == [22, 36, math.inf]

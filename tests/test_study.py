@@ -8,7 +8,8 @@ from orchestrator.chains.milestones import BaseFinished, Rung
 from orchestrator.commands.request import Request, resolve
 from orchestrator.record.home import Home
 from orchestrator.record.records import ChainRecord, RoundRecord, State, winner
-from orchestrator.search.study import Study, rungs_of
+from orchestrator.search.shortcuts import rungs_of
+from orchestrator.search.study import Study
 from orchestrator.space import load_sweep
 from trainables.datasets.rulstm import demo as rulstm_demo
 from trainables.errors import InputError

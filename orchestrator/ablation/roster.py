@@ -12,6 +12,7 @@ from orchestrator.commands.request import Experiment
 from orchestrator.record.records import ChainRecord, RoundRecord, RowName, State
 from orchestrator.record.run import Run, code_version
 from orchestrator.record.summary import SplitSummary, Summary
+from orchestrator.search.shortcuts import with_alternatives
 from trainables.files import digest
 from trainables.rounds import Setup
 
@@ -61,7 +62,7 @@ class Roster:
             if name in finished:
                 continue
             if not plan.setup.refit:
-                plans.append(plan)
+                plans.append(self._as_searched(plan))
             elif chooser := finished.get(_on_seed(plan, 0).name):
                 plans.append(_replaying(plan, chooser))
         return plans
@@ -72,6 +73,14 @@ class Roster:
         for parent in {folder.parent for folder in current}:
             for outdated in set(parent.glob("split*/")) - current:
                 shutil.rmtree(outdated)
+
+    def _as_searched(self, plan: Plan) -> Plan:
+        """A row with the winner's base model asks for it as the winner did, and finds it stored."""
+        experiment = self._experiment
+        tuned = next(own for own in self._summary.splits if own.split == plan.split)
+        winners = experiment.defaults.updated(tuned.params).read_in(0)
+        is_winners = not plan.members and plan.setup.settings.read_in(0) == winners
+        return with_alternatives(plan, experiment) if is_winners else plan
 
     def _finished_of(self, plans: Sequence[Plan]) -> Finished:
         complete = {r.name: r for r in self.records.all() if r.state == State.COMPLETE}

@@ -99,6 +99,7 @@ def spread(canvas: Canvas, snapshot: Snapshot) -> None:
             (position(trial.settings[name], within), row + rng.uniform(-jitter, jitter))
             for row, (name, within) in enumerate(ranges.items())
             for trial in trials
+            if trial.state != State.PRUNED or name not in snapshot.definition.only_deciding
         ]
 
     top = [trial for trial, standing in ranked if standing >= 1 - TOP_SHARE]

@@ -1,9 +1,7 @@
 """One split's Optuna study: it proposes settings, prunes, and picks the trials worth cycling."""
 
-import math
 import os
 import statistics
-from itertools import product
 from pathlib import Path
 
 import optuna
@@ -16,20 +14,11 @@ from orchestrator.chains.plan import Plan
 from orchestrator.commands.request import Experiment
 from orchestrator.errors import damaged
 from orchestrator.record.records import DEFAULT_TRIAL, ChainRecord, State
+from orchestrator.search.shortcuts import rungs_of, with_alternatives
 from orchestrator.space import LogUniform, OneOf, Uniform, Value, WholeNumbers
-from trainables.rounds import Alternatives
 
 NUM_RANDOM_TRIALS = 6
 MAX_FAILURES_IN_A_ROW = 5
-
-
-def rungs_of(epochs: int) -> tuple[int, ...]:
-    """After about a quarter and half of the epochs. At each, the better half of the trials goes on.
-
-    A first look only finds the hopeless ones, so it is rounded down, and the second is rounded up.
-    """
-    rungs = max(1, epochs // 4), 2 * math.ceil(epochs / 4)
-    return tuple(rung for rung in rungs if rung < epochs)
 
 
 class Study:
@@ -37,11 +26,8 @@ class Study:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         self.split, self._experiment, self._journal = split, experiment, journal
         self._rungs = rungs_of(experiment.defaults.base_epochs)
-        free = sorted(experiment.only_deciding)
-        self._ranges = {name: own for name, own in experiment.ranges.items() if name not in free}
-        grid = product(*(experiment.ranges[name].grid() for name in free)) if free else ()
-        changes = tuple(dict(zip(free, values, strict=True)) for values in grid)
-        self._alternatives = Alternatives(changes, max(self._rungs, default=0) if free else 0)
+        left_out = experiment.only_deciding
+        self._ranges = {n: own for n, own in experiment.ranges.items() if n not in left_out}
         storage = _open_journal(journal)
         self._study = optuna.create_study(
             study_name=f"split{split}",
@@ -85,8 +71,8 @@ class Study:
         params = {name: suggest(trial, name, values) for name, values in self._ranges.items()}
         settings = self._experiment.defaults.updated({**params, "split": self.split})
         setup = self._experiment.setup(settings)
-        alternatives = Alternatives() if trial.number == DEFAULT_TRIAL else self._alternatives
-        return Plan(setup, self.split, trial.number, self._rungs, alternatives)
+        plan = Plan(setup, self.split, trial.number, self._rungs)
+        return with_alternatives(plan, self._experiment)
 
     def lets_pass(self, number: int, milestone: Rung | BaseFinished) -> bool:
         """A trial that comes to a milestone again, after a failure, gets the same verdict."""

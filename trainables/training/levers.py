@@ -36,8 +36,9 @@ class Levers:
     def allowed_by(self, module: nn.Module) -> Self:
         """A class speaks for itself alone, as a subclass may add code that would break."""
         allowed = vars(type(module)).get("allows", ())
-        widths = (min(m.weight.shape) for m in module.modules() if isinstance(m, nn.Linear))
-        is_wide = max(widths, default=0) >= self.min_bfloat16_width
+        layers = (part for part in module.modules() if isinstance(part, nn.Linear))
+        width = max((min(layer.in_features, layer.out_features) for layer in layers), default=0)
+        is_wide = width >= self.min_bfloat16_width
         return replace(
             self,
             bfloat16=self.bfloat16 and is_wide and "bfloat16" in allowed,
