@@ -107,7 +107,7 @@ def test_refits_replay_the_winner_on_fresh_seeds(demo):
     assert [refit.seed for refit in refits] == [1, 2, 3]
     for refit in refits:
         kept = [(round_.step, round_.kept_epoch) for round_ in refit.rounds]
-        assert kept == [(round_.step, round_.kept_epoch) for round_ in best.kept_rounds]
+        assert kept == [(round_.step, round_.refit_epoch) for round_ in best.kept_rounds]
         assert all(epoch.score is None for round_ in refit.rounds for epoch in round_.epochs)
 
 

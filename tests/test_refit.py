@@ -123,3 +123,24 @@ def test_a_sweep_whose_trials_all_failed_has_no_result(experiment):
     failed.reason = "base: out of memory"
     with pytest.raises(SweepError, match=r"No trial of split 1 finished.*out of memory"):
         summarise(experiment, [failed])
+
+
+@pytest.mark.parametrize(
+    ("cycle", "first", "scores", "expected"),
+    [
+        (0, 1, [58, 64, 59, 62, 60, 61], 6),  # A spike.
+        (0, 1, [30, 38, 39, 38, 36, 35], 3),  # Overfitting.
+        (0, 1, [30, 45, 33, 39, 38, 31], 4),  # Both.
+        (0, 1, [1, 2, 3], 3),
+        (0, 0, [50, 64, 59, 61], 1),
+        (1, 1, [64, 59, 61], 1),
+    ],
+)
+def test_a_new_models_refit_stops_where_the_score_lasted(cycle, first, scores, expected):
+    epochs = [
+        Epoch(number=number, ended_at=0, seconds=0, score=score, metrics={})
+        for number, score in enumerate(scores, first)
+    ]
+    kept = first + scores.index(max(scores))
+    round_ = RoundRecord(step=Step(cycle, "action"), key="", epochs=epochs, kept_epoch=kept)
+    assert round_.refit_epoch == expected

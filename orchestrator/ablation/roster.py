@@ -141,8 +141,7 @@ def _replaying(refit: Plan, chooser: ChainRecord) -> Plan:
     """The refit, with the cycles, epochs and fusion weights that were chosen on validation."""
 
     def stopping(plan: Plan, round_: RoundRecord) -> Plan:
-        assert round_.kept_epoch is not None
-        return replace(plan, stop_epochs={BASE: round_.kept_epoch})
+        return replace(plan, stop_epochs={BASE: round_.refit_epoch})
 
     if not refit.members:
         return refit.replaying(chooser)

@@ -13,7 +13,7 @@ from trainables.rounds import Alternatives, Setup, Step
 class Plan:
     """A trial waits at its `rungs`, and goes on with the best of its base round's `alternatives`.
 
-    A refit stops each round where the trial's was best. A table's `row` varies the trial. A plan
+    A refit stops each round where the trial's was lastingly best. A table's `row` varies the trial. A plan
     with `members` fuses their base models: seed 0 fits the `weights`, and refits are given them.
     """
 
@@ -39,7 +39,7 @@ class Plan:
 
     def replaying(self, chooser: ChainRecord) -> "Plan":
         """This refit, with the cycles and epochs that `chooser` kept."""
-        kept = {r.step: r.kept_epoch for r in chooser.kept_rounds if r.kept_epoch is not None}
+        kept = {round_.step: round_.refit_epoch for round_ in chooser.kept_rounds}
         return replace(self.decided({"cycles": chooser.best_cycle}), stop_epochs=kept)
 
     @property

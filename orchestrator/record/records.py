@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import count, pairwise
 from pathlib import Path
 from typing import Any, Literal
 
@@ -50,6 +51,20 @@ class RoundRecord(Record):
     epochs: list[Epoch] = []
     kept_epoch: int | None = None
     diagnostics: dict[str, float] = {}
+
+    @property
+    def refit_epoch(self) -> int:
+        """Where a refit stops this complete round.
+
+        A new model's best epoch may be a spike, which another seed would not repeat. So from that
+        epoch on, each counts with the lower of its own score and the next one's.
+        """
+        assert self.kept_epoch is not None
+        if self.step.cycle or self.epochs[0].number == 0:  # It started from trained weights.
+            return self.kept_epoch
+        scores = [epoch.score or 0 for epoch in self.epochs[self.kept_epoch - 1 :]]
+        lasting = (min(pair) for pair in pairwise([*scores, scores[-1]]))
+        return max(zip(lasting, count(self.kept_epoch)))[1]
 
 
 @dataclass(frozen=True)
