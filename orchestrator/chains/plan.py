@@ -13,7 +13,7 @@ from trainables.rounds import Alternatives, Setup, Step
 class Plan:
     """A trial waits at its `rungs`, and goes on with the best of its base round's `alternatives`.
 
-    A refit stops each round where the trial's was lastingly best. A table's `row` varies the trial. A plan
+    A refit stops each round at the trial's `refit_epoch`. A table's `row` varies the trial. A plan
     with `members` fuses their base models: seed 0 fits the `weights`, and refits are given them.
     """
 
