@@ -26,8 +26,6 @@ class Budget:
 
         Those have groups of their own and began earlier, so they end before the new one would.
         """
-        if not self.request.time_budget_s:
-            return True
         served = {s for s in self.experiment.splits if s in busy_splits or winner(records, s)}
         if unserved := set(self.experiment.splits) - served:
             return split in unserved
