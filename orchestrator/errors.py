@@ -2,6 +2,8 @@
 
 import errno
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -10,6 +12,7 @@ from trainables.data.formats import FORMAT, later_format
 from trainables.errors import InputError
 
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EIO, errno.ESTALE)
+STOPS = (KeyboardInterrupt, SystemExit)  # Once Ray has started, SIGTERM raises the second.
 
 
 class SweepError(Exception):
@@ -33,3 +36,17 @@ def disk_fault(error: BaseException) -> str | None:
         f"The disk failed at {error.filename or 'a file of the run'}: {os.strerror(error.errno)}. "
         "Nothing is lost. Make room or repair it, and the same command continues."
     )
+
+
+@contextmanager
+def stops_unmasked() -> Iterator[None]:
+    """Ctrl-C can land anywhere in a library, whose clean-up may then fail. It is still a stop."""
+    try:
+        yield
+    except Exception as error:
+        earlier = error.__context__
+        while isinstance(earlier, Exception):
+            earlier = earlier.__context__
+        if isinstance(earlier, STOPS):
+            raise KeyboardInterrupt from error
+        raise

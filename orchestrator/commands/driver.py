@@ -10,6 +10,7 @@ from orchestrator.ablation.roster import Roster
 from orchestrator.commands.announcements import describe_experiment, describe_result
 from orchestrator.commands.request import Experiment, Request, resolve
 from orchestrator.console import console, say
+from orchestrator.errors import stops_unmasked
 from orchestrator.record.home import Home
 from orchestrator.record.records import State
 from orchestrator.record.retention import Keeper, stored_summary
@@ -136,7 +137,8 @@ def _open(request: Request, table_names: Sequence[str] | None) -> Iterator[_Sess
         mirror = Mirror(destination, run, definition, experiment)
         session, state = _Session(request, experiment, choices, run, mirror), State.INTERRUPTED
         try:
-            yield session
+            with stops_unmasked():
+                yield session
             Keeper(run).tidy()
         except Exception:
             state = State.FAILED

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from orchestrator.built_in import built_in_sweeps
-from orchestrator.errors import SweepError, disk_fault
+from orchestrator.errors import STOPS, SweepError, disk_fault
 from trainables.errors import InputError
 
 Name = Annotated[
@@ -78,7 +78,7 @@ def exit_status() -> Iterator[None]:
             raise
         print(f"Error: {message}", file=sys.stderr)
         raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
-    except (KeyboardInterrupt, SystemExit):  # Once Ray has started, SIGTERM raises the second.
+    except STOPS:
         print("Stopped. The same command continues from here.", file=sys.stderr)
         raise typer.Exit(1) from None
     finally:
