@@ -1,6 +1,7 @@
 """Running the troubled sweep as a real command, and checking what it leaves."""
 
 import json
+import math
 import os
 import signal
 import subprocess
@@ -43,10 +44,11 @@ class Drill:
         (folder / "ledger").touch()
         self.order()
 
-    def order(self, step_s=0.05, faults=()):
+    def order(self, step_s=0.05, faults=(), held_step=math.inf):
         """`faults` are those of the trials from 1 on."""
         draft = self.folder / "draft"
-        draft.write_text(json.dumps({"step_s": step_s, "faults": dict(enumerate(faults, 1))}))
+        orders = {"step_s": step_s, "faults": dict(enumerate(faults, 1)), "held_step": held_step}
+        draft.write_text(json.dumps(orders))
         draft.replace(self.folder / "orders.json")
 
     def command(self, *options):
@@ -76,6 +78,12 @@ class Drill:
 
     def wait_for_steps(self, number):
         goal = len(self.ledger()) + number
+        self.wait_for(lambda: len(self.ledger()) >= goal)
+
+    def hold_after(self, num_steps):
+        """Leaves the worker inside a step until the next orders, so that a trial is running."""
+        goal = len(self.ledger()) + num_steps
+        self.order(held_step=goal)
         self.wait_for(lambda: len(self.ledger()) >= goal)
 
     def records(self):

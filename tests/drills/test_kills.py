@@ -21,16 +21,22 @@ def statuses(drill):
     return runs["sweep"][0].info.status, {f.info.status for kind in runs.values() for f in kind}
 
 
+def resume(drill, command, environment):
+    """Once the stopped command's worker has gone, as its steps must not pass for the new one's."""
+    wait_until(lambda: not psutil.pid_exists(drill.ledger()[-1]["pid"]))
+    drill.start(command, environment)
+    drill.hold_after(STEPS_PER_EPOCH + 2)
+
+
 def test_nothing_is_lost_whatever_is_killed(tmp_path):
     drill = Drill(tmp_path / "drill")
-    drill.order(step_s=0.2)
     command = drill.command(f"--trials={TRIALS}", "--parallel=1")
     with Head(tmp_path, cpus=1, **drill.variables) as head:
         drill.start(command, head.environment)
         for part in ("worker", "trial", "actor"):
-            drill.wait_for_steps(STEPS_PER_EPOCH + 2)
+            drill.hold_after(STEPS_PER_EPOCH + 2)
             assert kill(head.pid, PROCESSES[part])
-        drill.wait_for_steps(STEPS_PER_EPOCH + 2)
+        drill.hold_after(STEPS_PER_EPOCH + 2)
         assert "Another process is running" in run(
             command, 2, env=head.environment | drill.variables
         )
@@ -40,24 +46,22 @@ def test_nothing_is_lost_whatever_is_killed(tmp_path):
         drill.driver.wait()
         assert State.RUNNING in {record.state for record in drill.records()}
 
-        drill.start(command, head.environment)
-        drill.wait_for_steps(STEPS_PER_EPOCH + 2)
+        resume(drill, command, head.environment)
         drill.driver.send_signal(signal.SIGINT)
         assert "The same command continues" in drill.end(1)
         assert State.INTERRUPTED in {record.state for record in drill.records()}
         assert statuses(drill)[0] == "KILLED"
         assert "RUNNING" not in statuses(drill)[1]
 
-        drill.start(head.job("submit", "--submission-id=job", "--", *command), head.job_environment)
-        drill.wait_for_steps(STEPS_PER_EPOCH + 2)
+        job = head.job("submit", "--submission-id=job", "--", *command)
+        resume(drill, job, head.job_environment)
         wait_until(lambda: statuses(drill)[0] == "RUNNING")
         run(head.job("stop", "job"), env=head.job_environment)
         drill.driver.wait(timeout=60)
         assert State.RUNNING not in {record.state for record in drill.records()}
         assert "RUNNING" not in statuses(drill)[1]
 
-        drill.start(command, head.environment)
-        drill.wait_for_steps(STEPS_PER_EPOCH + 2)
+        resume(drill, command, head.environment)
         assert kill(head.pid, "gcs_server") + kill(head.pid, "raylet") >= 1
         with suppress(TimeoutExpired):  # Ray gives a head a minute to come back.
             assert drill.driver.wait(timeout=5) != 0

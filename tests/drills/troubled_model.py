@@ -25,18 +25,24 @@ FAULTS = {
 }
 
 
+def read_orders(folder):
+    return json.loads((folder / "orders.json").read_text())
+
+
 class Troubled(AAct):
     def forward(self, observation, targets):
         folder = Path(os.environ["DRILL_FOLDER"])
-        orders = json.loads((folder / "orders.json").read_text())
+        orders = read_orders(folder)
         rank = distributed.get_rank() if distributed.is_initialized() else 0
         entry = {"trial": self.settings.lambda_s, "rank": rank, "pid": os.getpid()}
         with (folder / "ledger").open("a+") as ledger:
             print(json.dumps({**entry, "node": socket.gethostname()}), file=ledger, flush=True)
             ledger.seek(0)
-            trials = list(dict.fromkeys(json.loads(line)["trial"] for line in ledger))
+            steps = [json.loads(line)["trial"] for line in ledger]
+        while len(steps) >= read_orders(folder)["held_step"]:
+            time.sleep(0.05)
         time.sleep(orders["step_s"])
-        fault = orders["faults"].get(str(trials.index(entry["trial"])))
+        fault = orders["faults"].get(str(list(dict.fromkeys(steps)).index(entry["trial"])))
         FAULTS.get(fault, lambda: None)()
         losses = super().forward(observation, targets)
         return {**losses, "total": losses["total"] * (torch.nan if fault == "diverges" else 1)}
