@@ -3,16 +3,21 @@
 import json
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
+import torch
 from safetensors import safe_open
+from transformers import ResNetConfig, ResNetModel
 
 from orchestrator.commands.own_videos import import_videos
 from orchestrator.commands.ratings import rate
 from orchestrator.record.home import Home
 from orchestrator.space import load_sweep
+from orchestrator.workers.workshop import cores_by_work
 from tests.layouts import write_backbone
 from tests.own_videos_support import Kitchen, film_cook, film_kitchen, write_timed_video
 from tests.support import (
@@ -33,7 +38,8 @@ from trainables.errors import InputError
 from trainables.rounds import NETWORK_FILE, Setup
 from trainables.settings.extraction import Extraction
 from trainables.tasks import open_task
-from trainables.video.frame_features import features_of
+from trainables.video import frame_features
+from trainables.video.frame_features import VideoFeatures, features_of
 from trainables.video.timeline import pictures
 
 
@@ -53,6 +59,10 @@ def kitchen(originals, tmp_path):
 
 def shades(*values):
     return [np.full((32, 32, 3), 20 * value, np.uint8) for value in values]
+
+
+def whole(features):
+    return features[np.arange(len(features))]
 
 
 def shown(path, rate):
@@ -89,8 +99,39 @@ def test_dense_labels_fill_gaps_and_let_the_later_action_interrupt(kitchen):
     extractor = setup_of(kitchen.data).data.description.extractor
     anew = features_of(kitchen.videos / "cook 1.mkv", extractor)
     assert anew.shape == (12, 16)
-    assert np.array_equal(np.load(kitchen.data / "features" / "cook_1.npy"), anew.T)
+    assert np.array_equal(np.load(kitchen.data / "features" / "cook_1.npy"), whole(anew).T)
     assert not setup_of(kitchen.data, observed="true-labels").data.description.extractor
+
+
+def test_the_backbone_sees_only_the_frames_that_are_read_and_each_once(kitchen, monkeypatch):
+    kitchen.make()
+    extractor = setup_of(kitchen.data).data.description.extractor
+    prepared = np.load(kitchen.data / "features" / "cook_1.npy").T
+    monkeypatch.setattr(frame_features, "FRAMES_PER_BATCH", 1)
+    monkeypatch.setattr(frame_features, "last_stages", Mock(wraps=frame_features.last_stages))
+    features = features_of(kitchen.videos / "cook 1.mkv", extractor)
+    for rows in map(np.array, ([[11, 7], [7, 9]], [9, 0], [11])):
+        assert np.allclose(features[rows], prepared[rows], atol=1e-5)
+    assert frame_features.last_stages.call_count == 4
+
+
+def test_features_are_the_same_on_any_number_of_threads(kitchen, request):
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    resnet = ResNetModel(ResNetConfig(hidden_sizes=[64, 1024], depths=[1, 1])).eval()
+    found = []
+    for threads in (1, 2):
+        torch.set_num_threads(threads)
+        video = kitchen.videos / "cook 0.mp4"
+        found.append(whole(VideoFeatures(video, resnet.requires_grad_(False), rate=1, size=32)))
+    assert np.array_equal(*found)
+
+
+@pytest.mark.parametrize(
+    ("work", "cores", "shares"),
+    [([18, 1, 1], 2, [2, 1, 1]), ([5] * 4, 16, [4] * 4), ([5] * 40, 16, [1] * 40), ([9], 1, [1])],
+)
+def test_few_or_long_videos_get_several_cores(work, cores, shares):
+    assert list(cores_by_work(dict(enumerate(work)), cores).values()) == shares
 
 
 def test_only_new_and_changed_videos_are_extracted_again(kitchen):
@@ -191,7 +232,7 @@ def test_a_stored_network_knows_how_to_see_a_new_video(kitchen, resnet18, tmp_pa
     videos = sorted(kitchen.videos.iterdir())
     copies = [shutil.copy(video, tmp_path / f"new{video.name}") for video in videos]
     seen, anew = open_task(setup), open_task(setup)
-    rebuilt = [features_of(copy, remembered) for copy in copies]
+    rebuilt = [whole(features_of(copy, remembered)) for copy in copies]
     assert np.array_equal(np.concatenate(rebuilt), seen.frames[np.arange(len(seen.frames))])
     write_array(tmp_path / "rebuilt.arrow", rebuilt)
     anew.frames = MappedArray(tmp_path / "rebuilt.arrow")
@@ -199,7 +240,7 @@ def test_a_stored_network_knows_how_to_see_a_new_video(kitchen, resnet18, tmp_pa
     assert predictor([link], anew).predict(views).equal(predictor([link], seen).predict(views))
 
     kept = features_of(copies[0], remembered, kitchen.data / "backbone")
-    assert np.array_equal(kept, rebuilt[0])
+    assert np.array_equal(whole(kept), rebuilt[0])
     with pytest.raises(InputError, match="that made this model's features"):
         features_of(copies[0], remembered, tmp_path / "small")
     with pytest.raises(InputError, match="cannot read a video"):

@@ -18,12 +18,14 @@ class Part:
     """The folder that `maker(sources, out, device, **arguments)` fills.
 
     `maker` is an import path, so that a part can be planned without loading torch.
+    One that `wants_cores` runs torch, and must give the same result on any number of threads.
     """
 
     maker: str
     sources: Sequence[Path]
     arguments: Mapping[str, Any] = field(default_factory=dict)
     wants_gpu: bool = False
+    wants_cores: bool = False
 
     def key(self) -> str:
         """A source that is missing counts too."""

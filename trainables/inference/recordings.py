@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,12 +12,15 @@ from trainables.data.arrow import Floats, Integers
 from trainables.datasets.rulstm.store import FeatureStore, frame_key
 from trainables.errors import InputError
 
+if TYPE_CHECKING:
+    from trainables.video.frame_features import VideoFeatures
+
 
 @dataclass(frozen=True)
 class Features:
     """[frames, features], of which only the frames that a model looks at are ever read."""
 
-    values: NDArray[Any]
+    values: "NDArray[Any] | VideoFeatures"
     origin: object
 
     def __post_init__(self) -> None:

@@ -20,10 +20,13 @@ MAX_SHORTFALL_S = 0.3
 MAX_SHORTFALL_SHARE = 0.02
 
 
-def decoded(path: Path) -> Generator[tuple[av.VideoFrame, float], None, None]:
-    """Each frame, with the width of its pixels over their height. It decodes no more than asked.
+def decoded(
+    path: Path, *, is_long: bool = False
+) -> Generator[tuple[av.VideoFrame, float], None, None]:
+    """Each frame, with the width of its pixels over their height. It stops when the reader does.
 
     A file that ends before its header says so is an error, though FFmpeg would only stop.
+    A long video gets all cores, whereas clips are decoded side by side.
     """
     try:
         # The list of protocols keeps a playlist in disguise from fetching anything.
@@ -33,7 +36,7 @@ def decoded(path: Path) -> Generator[tuple[av.VideoFrame, float], None, None]:
             stream = container.streams.video[0]
             if not (decoder := stream.codec_context):
                 raise InputError(f"{path} cannot be decoded: its codec is unknown.")
-            decoder.thread_count = 1  # Clips are decoded side by side instead.
+            decoder.thread_type, decoder.thread_count = "AUTO", 0 if is_long else 1
             pixel_shape, end_s = float(stream.sample_aspect_ratio or 1), 0.0
             _check_size(path, decoder.width, decoder.height, pixel_shape)
             for packet in container.demux():

@@ -1,29 +1,59 @@
 """A video's features: a frozen backbone's pooled output for the middle of each sampled frame."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
 import torch
+from transformers import ResNetModel
 
-from trainables.data.arrow import Floats
+from trainables.data.arrow import Floats, Integers
 from trainables.data.npy import write_rows
 from trainables.datasets.backbones import find_backbone, weights_digest
 from trainables.errors import InputError
 from trainables.settings.extraction import Extractor
+from trainables.training.allocator import keep_freed_memory
 from trainables.video.backbone import frozen_resnet, last_stages
+from trainables.video.decoding import Pixels
 from trainables.video.timeline import FEATURES_FILE, pictures
 from trainables.video.views import normalised, short_side, square
 
-FRAMES_PER_BATCH = 8
+FRAMES_PER_BATCH = 16
+"""With fewer, torch picks its convolutions by the number of threads, and they round differently."""
+
+
+class VideoFeatures:
+    """[T, d] features, of which only the rows that are read go through the backbone.
+
+    The video is decoded once, and its pictures wait in a temporary file.
+    """
+
+    def __init__(self, video: Path, resnet: ResNetModel, rate: float, size: int) -> None:
+        with TemporaryFile() as file:
+            file.writelines(crop.tobytes() for crop in _crops(video, rate, size))
+            self._crops = np.memmap(file, np.uint8, "r").reshape(-1, size, size, 3)
+        self.shape = len(self._crops), resnet.config.to_dict()["hidden_sizes"][-1]
+        self._resnet, self._known = resnet, dict[int, Floats]()
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: Integers) -> Floats:
+        new = [row for row in np.unique(rows).tolist() if row not in self._known]
+        batches = _features(self._resnet, (self._crops[row] for row in new))
+        self._known.update(zip(new, chain.from_iterable(batches), strict=True))
+        return np.array([self._known[row] for row in rows.ravel().tolist()]).reshape(
+            *rows.shape, -1
+        )
 
 
 def features_of(
     video: Path, remembered: Mapping[str, Any], backbone: Path | None = None, device: str = "cpu"
-) -> Floats:
-    """[T, d] features of any video, made as for the model that `remembered` this extractor.
+) -> VideoFeatures:
+    """The features of any video, made as for the model that `remembered` this extractor.
 
     `backbone` is a copy of the extractor's files. Without it they are looked for by name.
     """
@@ -39,19 +69,26 @@ def features_of(
             f"{folder} is not the {extractor.backbone} that made this model's features. "
             "Give the backbone/ of the model's data folder."
         )
-    return np.concatenate(list(_batches(video, folder, extractor.rate, extractor.size, device)))
+    return VideoFeatures(video, frozen_resnet(folder, device), extractor.rate, extractor.size)
 
 
 def extract(
     sources: Sequence[Path], out: Path, device: str, *, backbone: str, rate: float, size: int
 ) -> None:
     """A part of a workshop. It writes one video's [T, d] array, a batch at a time."""
-    write_rows(out / FEATURES_FILE, _batches(sources[0], Path(backbone), rate, size, device))
+    keep_freed_memory()
+    resnet = frozen_resnet(Path(backbone), device)
+    write_rows(out / FEATURES_FILE, _features(resnet, _crops(sources[0], rate, size)))
 
 
-def _batches(video: Path, backbone: Path, rate: float, size: int, device: str) -> Iterator[Floats]:
-    resnet = frozen_resnet(backbone, device)
-    crops = (square(picture[None], size) for picture in pictures(video, rate, short_side(size)))
+def _crops(video: Path, rate: float, size: int) -> Iterator[Pixels]:
+    for picture in pictures(video, rate, short_side(size)):
+        yield square(picture[None], size)[0].numpy()
+
+
+def _features(resnet: ResNetModel, crops: Iterator[Pixels]) -> Iterator[Floats]:
     while batch := list(islice(crops, FRAMES_PER_BATCH)):
-        frames = normalised(torch.cat(batch)).to(device)
-        yield last_stages(resnet, frames[None])[-1][0].mean(dim=(2, 3)).cpu().numpy()
+        full = np.stack(batch + batch[-1:] * (FRAMES_PER_BATCH - len(batch)))
+        frames = normalised(torch.from_numpy(full)).to(resnet.device)
+        maps = last_stages(resnet, frames[None])[-1][0, : len(batch)]
+        yield maps.mean(dim=(2, 3)).cpu().numpy()

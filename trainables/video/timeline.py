@@ -53,7 +53,7 @@ def measure(sources: Sequence[Path], out: Path, device: str) -> None:
 def _timed(path: Path) -> Iterator[tuple[tuple[av.VideoFrame, float], float, float]]:
     """What `decoded` gives, with when it begins and ends. There is at least one frame."""
     zero_s, begins_s, ends_s = None, 0.0, 0.0
-    with closing(decoded(path)) as frames:
+    with closing(decoded(path, is_long=True)) as frames:
         for frame, pixel_shape in frames:
             if zero_s is None:  # Only now is the file known to open.
                 zero_s = _start_s(path)

@@ -64,7 +64,10 @@ class FromVideos(Dataset[S]):
 
         arguments = {"backbone": str(backbone), "rate": extractor.rate, "size": extractor.size}
         maker = "trainables.video.frame_features:extract"
-        parts = [Part(maker, [path], arguments, wants_gpu=True) for path in paths.values()]
+        parts = [
+            Part(maker, [path], arguments, wants_gpu=True, wants_cores=True)
+            for path in paths.values()
+        ]
         made = zip(arrays, workshop.make("Extracting features", parts), strict=True)
         writers: dict[str, Writer] = {
             **{name: partial(self._copy_features, part) for name, part in made},
