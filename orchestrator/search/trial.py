@@ -1,9 +1,23 @@
 """The process behind a Tune trial."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import ray
 from ray import tune
+
+from orchestrator.chains.plan import Plan
+
+
+@dataclass(frozen=True)
+class Order:
+    """A trial's configuration. Tune keeps every trial's, so its copies share the data's classes."""
+
+    actor: Any
+    plan: Plan
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
 
 
 class ChainTrial(tune.Trainable):
@@ -14,10 +28,13 @@ class ChainTrial(tune.Trainable):
         """A token of the driver's node. Trials that held CPUs would starve their own workers."""
         return tune.PlacementGroupFactory([{f"node:{ray.util.get_node_ip_address()}": 0.001}])
 
+    def setup(self, config: dict[str, Order]) -> None:
+        self._order, self.config = config["order"], {}  # Or it would return with every result.
+
     def step(self) -> dict[str, Any]:
-        actor, plan = self.config["actor"], self.config["plan"]
-        milestone = ray.get(actor.advance.remote(plan, self.iteration))
+        milestone = ray.get(self._order.actor.advance.remote(self._order.plan, self.iteration))
         return {"milestone": milestone, "index": self.iteration}
 
-    def reset_config(self, new_config: dict[str, Any]) -> bool:
+    def reset_config(self, new_config: dict[str, Order]) -> bool:
+        self.setup(new_config)
         return True

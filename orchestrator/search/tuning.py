@@ -19,7 +19,7 @@ from orchestrator.chains.milestones import Ended
 from orchestrator.chains.plan import Plan
 from orchestrator.errors import SweepError
 from orchestrator.search.study import Study
-from orchestrator.search.trial import ChainTrial
+from orchestrator.search.trial import ChainTrial, Order
 from orchestrator.workers.pool import Pool
 
 MAX_TRIAL_RESTARTS = 100
@@ -67,7 +67,7 @@ class _StudySearcher(_Unsaved, Searcher):
         study = max(open_studies, key=lambda study: study.num_left)
         plan = study.propose()
         self.running[trial_id] = _Running(study, plan)
-        return {"plan": plan, "actor": self._pool.actor}
+        return {"order": Order(self._pool.actor, plan)}
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
         trial = self.running.pop(trial_id)
