@@ -66,7 +66,7 @@ def whole(features):
 
 
 def shown(path, rate):
-    return [round(picture.mean() / 20) for picture in pictures(path, rate, 16)]
+    return [round(picture.mean() / 20) for picture, n in pictures(path, rate, 16) for _ in range(n)]
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.mts"])
@@ -107,12 +107,22 @@ def test_the_backbone_sees_only_the_frames_that_are_read_and_each_once(kitchen, 
     kitchen.make()
     extractor = setup_of(kitchen.data).data.description.extractor
     prepared = np.load(kitchen.data / "features" / "cook_1.npy").T
-    monkeypatch.setattr(frame_features, "FRAMES_PER_BATCH", 1)
+    monkeypatch.setattr(frame_features, "FRAMES_PER_BATCH", 4)
     monkeypatch.setattr(frame_features, "last_stages", Mock(wraps=frame_features.last_stages))
     features = features_of(kitchen.videos / "cook 1.mkv", extractor)
-    for rows in map(np.array, ([[11, 7], [7, 9]], [9, 0], [11])):
+    for rows in map(np.array, ([[5, 2], [2, 3]], [3, 6], [7], [8], [9], [10])):
         assert np.allclose(features[rows], prepared[rows], atol=1e-5)
-    assert frame_features.last_stages.call_count == 4
+    assert frame_features.last_stages.call_count == 2
+
+
+def test_a_picture_that_stays_is_kept_once_and_one_that_stays_too_long_is_refused(tmp_path):
+    resnet = ResNetModel(ResNetConfig(hidden_sizes=[16], depths=[1])).eval().requires_grad_(False)
+    write_timed_video(tmp_path / "a.mkv", [0, 10**8, 10**8 + 40], shades(1, 9, 9))
+    features = VideoFeatures(tmp_path / "a.mkv", resnet, rate=4, size=224)  # Or else 60 GB.
+    first, still, last = features[np.array([0, 399_999, 400_000])]
+    assert (np.array_equal(first, still), np.array_equal(first, last)) == (True, False)
+    with pytest.raises(InputError, match=r"a.mkv .*2,000,000"):
+        VideoFeatures(tmp_path / "a.mkv", resnet, rate=30, size=224)
 
 
 def test_features_are_the_same_on_any_number_of_threads(kitchen, request):
@@ -128,7 +138,13 @@ def test_features_are_the_same_on_any_number_of_threads(kitchen, request):
 
 @pytest.mark.parametrize(
     ("work", "cores", "shares"),
-    [([18, 1, 1], 2, [2, 1, 1]), ([5] * 4, 16, [4] * 4), ([5] * 40, 16, [1] * 40), ([9], 1, [1])],
+    [
+        ([18, 1, 1], 2, [2, 1, 1]),
+        ([5] * 4, 16, [4] * 4),
+        ([5] * 40, 16, [1] * 40),
+        ([9], 1, [1]),
+        ([5] * 5, 8, [2, 1, 1, 1, 1]),
+    ],
 )
 def test_few_or_long_videos_get_several_cores(work, cores, shares):
     assert list(cores_by_work(dict(enumerate(work)), cores).values()) == shares

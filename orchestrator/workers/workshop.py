@@ -51,8 +51,10 @@ def make_on_ray(title: str, parts: Mapping[Path, Part], code: OwnCode | None = N
 
 def cores_by_work(work: Mapping[Path, int], cores: float) -> dict[Path, int]:
     """Each part's share of the cores, so that one long video does not leave the others idle."""
-    total = sum(work.values())
-    return {folder: max(1, round(int(cores) * own / total)) for folder, own in work.items()}
+    total, largest = sum(work.values()), max(work, key=work.__getitem__)
+    shares = {folder: int(cores) * own / total for folder, own in work.items()}
+    shares[largest] = round(shares[largest])  # If all rounded up, some would wait for a turn.
+    return {folder: max(1, int(share)) for folder, share in shares.items()}
 
 
 def _finish_one(title: str, running: dict[Any, Path]) -> None:

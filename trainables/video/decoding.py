@@ -18,6 +18,7 @@ Pixels = NDArray[np.uint8]
 
 MAX_SHORTFALL_S = 0.3
 MAX_SHORTFALL_SHARE = 0.02
+LONG_THREADS = 4  # Each holds frames, and many videos may be open at once.
 
 
 def decoded(
@@ -26,7 +27,7 @@ def decoded(
     """Each frame, with the width of its pixels over their height. It stops when the reader does.
 
     A file that ends before its header says so is an error, though FFmpeg would only stop.
-    A long video gets all cores, whereas clips are decoded side by side.
+    A long video gets several threads, whereas clips are decoded side by side.
     """
     try:
         # The list of protocols keeps a playlist in disguise from fetching anything.
@@ -36,7 +37,7 @@ def decoded(
             stream = container.streams.video[0]
             if not (decoder := stream.codec_context):
                 raise InputError(f"{path} cannot be decoded: its codec is unknown.")
-            decoder.thread_type, decoder.thread_count = "AUTO", 0 if is_long else 1
+            decoder.thread_type, decoder.thread_count = "AUTO", LONG_THREADS if is_long else 1
             pixel_shape, end_s = float(stream.sample_aspect_ratio or 1), 0.0
             _check_size(path, decoder.width, decoder.height, pixel_shape)
             for packet in container.demux():

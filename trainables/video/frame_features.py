@@ -1,9 +1,9 @@
 """A video's features: a frozen backbone's pooled output for the middle of each sampled frame."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 from pathlib import Path
-from tempfile import TemporaryFile
+from tempfile import TemporaryFile, gettempdir
 from typing import Any
 
 import numpy as np
@@ -32,22 +32,31 @@ class VideoFeatures:
     """
 
     def __init__(self, video: Path, resnet: ResNetModel, rate: float, size: int) -> None:
-        with TemporaryFile() as file:
-            file.writelines(crop.tobytes() for crop in _crops(video, rate, size))
-            self._crops = np.memmap(file, np.uint8, "r").reshape(-1, size, size, 3)
-        self.shape = len(self._crops), resnet.config.to_dict()["hidden_sizes"][-1]
+        counts = []
+        try:
+            with TemporaryFile() as file:
+                for crop, count in _crops(video, rate, size):
+                    file.write(crop.tobytes())
+                    counts.append(count)
+                self._crops = np.memmap(file, np.uint8, "r").reshape(-1, size, size, 3)
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, gettempdir()) from error
+        self._crop_of_row = np.repeat(np.arange(len(counts)), counts)
+        self.shape = sum(counts), resnet.config.to_dict()["hidden_sizes"][-1]
         self._resnet, self._known = resnet, dict[int, Floats]()
 
     def __len__(self) -> int:
         return self.shape[0]
 
     def __getitem__(self, rows: Integers) -> Floats:
-        new = [row for row in np.unique(rows).tolist() if row not in self._known]
-        batches = _features(self._resnet, (self._crops[row] for row in new))
-        self._known.update(zip(new, chain.from_iterable(batches), strict=True))
-        return np.array([self._known[row] for row in rows.ravel().tolist()]).reshape(
-            *rows.shape, -1
-        )
+        crops = self._crop_of_row[rows].ravel().tolist()
+        if new := sorted({*crops} - self._known.keys()):
+            # A batch costs the same however full it is, so it takes what may be read next.
+            later = filterfalse(self._known.__contains__, range(new[-1] + 1, len(self._crops)))
+            new += islice(later, -len(new) % FRAMES_PER_BATCH)
+            batches = _features(self._resnet, (self._crops[crop] for crop in new))
+            self._known.update(zip(new, chain.from_iterable(batches), strict=True))
+        return np.array([self._known[crop] for crop in crops]).reshape(*rows.shape, -1)
 
 
 def features_of(
@@ -78,12 +87,13 @@ def extract(
     """A part of a workshop. It writes one video's [T, d] array, a batch at a time."""
     keep_freed_memory()
     resnet = frozen_resnet(Path(backbone), device)
-    write_rows(out / FEATURES_FILE, _features(resnet, _crops(sources[0], rate, size)))
+    rows = (crop for crop, count in _crops(sources[0], rate, size) for _ in range(count))
+    write_rows(out / FEATURES_FILE, _features(resnet, rows))
 
 
-def _crops(video: Path, rate: float, size: int) -> Iterator[Pixels]:
-    for picture in pictures(video, rate, short_side(size)):
-        yield square(picture[None], size)[0].numpy()
+def _crops(video: Path, rate: float, size: int) -> Iterator[tuple[Pixels, int]]:
+    for picture, count in pictures(video, rate, short_side(size)):
+        yield square(picture[None], size)[0].numpy(), count
 
 
 def _features(resnet: ResNetModel, crops: Iterator[Pixels]) -> Iterator[Floats]:

@@ -9,6 +9,7 @@ import av
 import numpy as np
 from pydantic import BaseModel
 
+from trainables.data import limits
 from trainables.errors import InputError
 from trainables.video.decoding import Painter, Pixels, decoded
 
@@ -27,17 +28,22 @@ def num_times_before(time_s: float, rate: float) -> int:
     return max(0, math.ceil((time_s - ROUNDING_S) * rate))
 
 
-def pictures(path: Path, rate: float, short_side: int) -> Iterator[Pixels]:
-    """For each of those times, the latest frame that is not later. Before the first, black."""
+def pictures(path: Path, rate: float, short_side: int) -> Iterator[tuple[Pixels, int]]:
+    """Each picture that shows at any of those times, and at how many.
+
+    A time shows the latest frame that is not later, and before the first frame, black.
+    """
     paint, count = Painter(short_side), 0
     shown: tuple[av.VideoFrame, float] | None = None
     for frame, begins_s, own_end_s in _timed(path):
+        limits.VIDEO_FRAMES.check(path, num_times_before(own_end_s, rate))
         if (due := num_times_before(begins_s, rate)) > count:
-            yield from [paint(*shown) if shown else np.zeros_like(paint(*frame))] * (due - count)
+            yield paint(*shown) if shown else np.zeros_like(paint(*frame)), due - count
             count = due
         shown, ends_s = frame, own_end_s
     assert shown
-    yield from [paint(*shown)] * (num_times_before(ends_s, rate) - count)
+    if (due := num_times_before(ends_s, rate)) > count:
+        yield paint(*shown), due - count
 
 
 def measure(sources: Sequence[Path], out: Path, device: str) -> None:
