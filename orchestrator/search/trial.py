@@ -9,9 +9,9 @@ from ray import tune
 from orchestrator.chains.plan import Plan
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Order:
-    """A trial's configuration. Tune keeps every trial's, so its copies share the data's classes."""
+    """A trial's configuration. Tune keeps a copy and the text of each, so both are kept small."""
 
     actor: Any
     plan: Plan
