@@ -25,6 +25,7 @@ def head(context: typer.Context) -> None:
     # Jobs inherit the path, and must find this Python.
     os.environ["PATH"] = f"{scripts}{os.pathsep}{os.environ['PATH']}"
     os.environ["RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S"] = "0"  # or stopping takes 30 s
+    os.environ.setdefault("RAY_JOB_STOP_WAIT_TIME_S", "90")  # or a stopped job is killed after 3 s
     subprocess.run(["ray", "get-auth-token", "--generate"], check=True, stdout=subprocess.DEVNULL)
     os.environ.setdefault("RAY_AUTH_TOKEN_PATH", str(Path.home() / ".ray" / "auth_token"))
 

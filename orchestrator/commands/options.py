@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from orchestrator.built_in import built_in_sweeps
-from orchestrator.errors import STOPS, SweepError, disk_fault
+from orchestrator.errors import STOPS, SweepError, disk_fault, stops_unmasked
 from trainables.errors import InputError
 
 Name = Annotated[
@@ -72,7 +72,8 @@ def exit_status() -> Iterator[None]:
     """2 for bad input and 1 for a sweep without a result, each with one message."""
     handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        yield
+        with stops_unmasked():
+            yield
     except (InputError, SweepError, OSError) as error:
         if not (message := disk_fault(error) if isinstance(error, OSError) else error):
             raise

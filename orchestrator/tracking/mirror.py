@@ -20,7 +20,7 @@ MAX_RETRY_INTERVAL_S = 300
 PATIENCE_S = 45
 """How long a sweep that has ended waits for MLflow's next answer."""
 HURRY_S = 2
-"""How long an interrupted sweep goes on delivering. `ray job stop` kills it after 3 s."""
+"""How long an interrupted sweep goes on delivering. `ray job stop` may kill it after 3 s."""
 INTERRUPTED_PATIENCE_S = 5
 NOTICE_AFTER_S = 10
 _LAST_ATTEMPTS = 3
