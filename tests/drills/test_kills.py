@@ -81,10 +81,9 @@ def test_nothing_is_lost_whatever_is_killed(tmp_path):
 
 def test_a_group_of_two_survives_the_loss_of_each_rank(tmp_path):
     drill = Drill(tmp_path)
-    drill.order(step_s=0.2)
     drill.start(drill.command("--trials=1", "--workers=2", "--parallel=1"), os.environ)
     for rank in (1, 0):
-        drill.wait_for_steps(2 * (STEPS_PER_EPOCH + 2))
+        drill.hold_after(2 * (STEPS_PER_EPOCH + 2))
         *_, last = (entry for entry in drill.ledger() if entry["rank"] == rank)
         psutil.Process(last["pid"]).kill()
     drill.order(step_s=0)

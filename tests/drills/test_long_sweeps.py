@@ -37,6 +37,17 @@ def score_prediction_files(data, folder):
     return moc.score(np.array(tallies)).value
 
 
+def freeze_in_a_later_trial(driver, records):
+    """A trial in its base round cannot end while the driver, which judges it, stands still."""
+    if len(records.all()) < 2:
+        return False
+    driver.send_signal(signal.SIGSTOP)
+    if any(record.state == State.RUNNING and not record.action_rounds for record in records.all()):
+        return True
+    driver.send_signal(signal.SIGCONT)
+    return False
+
+
 def test_an_interrupted_sweep_of_two_splits_continues_extends_and_is_ablated(head, dense, tmp_path):
     names = sorted(path.name for path in dense.glob("groundTruth/*"))
     (dense / "splits" / "train.split2.bundle").write_text("\n".join(names[:-8]))
@@ -49,8 +60,9 @@ def test_an_interrupted_sweep_of_two_splits_continues_extends_and_is_ablated(hea
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A background shell job ignores it.
     command = [*SWEEP, "salads", *options, "--trials=2"]
     with subprocess.Popen(command, env=head.environment) as driver:
-        wait_until(lambda: len(records.all()) > 1 or driver.poll() is not None)
+        wait_until(lambda: driver.poll() is not None or freeze_in_a_later_trial(driver, records))
         driver.send_signal(signal.SIGINT)
+        driver.send_signal(signal.SIGCONT)
     assert driver.returncode == 1
     done_before = [record for record in records.all() if record.state.is_final]
     assert State.INTERRUPTED in {record.state for record in records.all()}
