@@ -19,6 +19,7 @@ class LocalSettings(DenseSettings):
         (built_in.SWEEP, {}, "Give name="),
         (replace(built_in.SWEEP, defaults=LocalSettings()), {"name": "x"}, "LocalSettings comes"),
         ("dense", {"seeds": 0}, "seeds is 0"),
+        ("dense", {"search_seed": -1}, "search_seed is -1.*from 0"),
         ("dense", {"time_budget": 90}, "90s"),
     ],
 )

@@ -49,8 +49,8 @@ class Request:
         counts["workers"] = self.resources.workers
         counts["parallel"] = 1 if self.resources.parallel is None else self.resources.parallel
         for name, count in counts.items():
-            if not isinstance(count, int) or count < 1:
-                raise InputError(f"{name} is {count!r}. Give a whole number, from 1.")
+            _check_whole(name, count, least=1)
+        _check_whole("search_seed", self.search_seed, least=0)
 
     @property
     def sweep_name(self) -> str:
@@ -172,6 +172,11 @@ def resolve(request: Request, sweep: Sweep[Any], home: Home) -> Experiment:
         code=sweep.code,
         search_seed=request.search_seed,
     )
+
+
+def _check_whole(name: str, value: object, least: int) -> None:
+    if not isinstance(value, int) or value < least:
+        raise InputError(f"{name} is {value!r}. Give a whole number, from {least}.")
 
 
 def _variants(defaults: Settings, ranges: Ranges) -> list[Settings]:
