@@ -3,6 +3,7 @@
 import errno
 import os
 import re
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +12,7 @@ import numpy as np
 import pytest
 
 from tests.layouts import layout, setup_in
-from tests.support import ROOT, contents, run, wait_until
+from tests.support import ROOT, contents, run
 from trainables.datasets.rulstm import demo as rulstm_demo
 
 PREPARE = """
@@ -24,12 +25,21 @@ sweep = load_sweep((folder := Path(sys.argv[1])).name)
 data = prepare(sweep.dataset, folder, sweep.defaults, Path(sys.argv[2]))
 print(data.fingerprint, Path("/proc/self/status").read_text())
 """
+DIE_BEFORE_PUBLISHING = """
+import os, signal, sys
+
+def die(event, arguments):
+    if event == "os.rename" and os.path.exists(os.path.join(arguments[0], "samples1.arrow")):
+        os.kill(os.getpid(), signal.SIGKILL)
+
+sys.addaudithook(die)
+"""
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it needs /proc and namespaces")
 
 
-def command(folder, cache):
-    return [sys.executable, "-c", PREPARE, folder, cache]
+def command(folder, cache, prelude=""):
+    return [sys.executable, "-c", prelude + PREPARE, folder, cache]
 
 
 def start(folder, cache):
@@ -59,9 +69,8 @@ def test_memory_does_not_grow_with_the_features(large_store, tmp_path):
 
 
 def test_rivals_finish_and_clean_up_after_one_that_was_killed(large_store, tmp_path):
-    with start(large_store, tmp_path) as victim:
-        wait_until(lambda: list(tmp_path.glob(".*/samples1.arrow")))
-        victim.kill()
+    victim = subprocess.run(command(large_store, tmp_path, DIE_BEFORE_PUBLISHING), cwd=ROOT)
+    assert victim.returncode == -signal.SIGKILL
     assert [path.name for path in tmp_path.iterdir() if path.name[0] != "."] == []
     rivals = [start(large_store, tmp_path) for _ in range(3)]
     [fingerprint] = {rival.communicate(timeout=300)[0].split()[0] for rival in rivals}
