@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 PARALLEL := --numprocesses 2 --dist loadfile
 
-.PHONY: install demo test drills soak bench check format constraints
+.PHONY: install demo test drills full-size soak bench check format constraints
 
 install: $(INSTALLED)
 
@@ -20,6 +20,9 @@ test: install
 
 drills: install
 	$(BIN)/pytest tests/drills $(PARALLEL)
+
+full-size: install
+	$(BIN)/pytest -m full_size $(PARALLEL)
 
 soak: install
 	$(BIN)/python -m tests.drills.soak

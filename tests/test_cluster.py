@@ -27,7 +27,10 @@ from trainables.datasets.rulstm import demo as rulstm_demo
 
 @pytest.mark.parametrize(
     ("options", "arguments", "trials"),
-    [("", "", 30), ("--working-dir .", "--trials 2 --seeds 1", 2)],
+    [
+        pytest.param("", "", 30, marks=pytest.mark.full_size),
+        ("--working-dir .", "--trials 2 --seeds 1 --parallel 1", 2),
+    ],
 )
 def test_the_exact_job_command(head, options, arguments, trials, tmp_path):
     for folder in ("data", "sweeps"):  # MLflow's file stays, as this process may hold it open.

@@ -77,21 +77,3 @@ def test_nothing_is_lost_whatever_is_killed(tmp_path):
     assert 0 < len(drill.ledger()) - len(twin.ledger()) <= NUM_KILLS * STEPS_PER_EPOCH
     drill.check_mlflow(TRIALS)
     assert not list(drill.run.folder.glob("**/.draft-*"))
-
-
-def test_a_group_of_two_survives_the_loss_of_each_rank(tmp_path):
-    drill = Drill(tmp_path)
-    drill.start(drill.command("--trials=1", "--workers=2", "--parallel=1"), os.environ)
-    for rank in (1, 0):
-        drill.hold_after(2 * (STEPS_PER_EPOCH + 2))
-        *_, last = (entry for entry in drill.ledger() if entry["rank"] == rank)
-        psutil.Process(last["pid"]).kill()
-    drill.order(step_s=0)
-    assert "1 group(s) of 2 worker(s)" in drill.end()
-
-    twin = drill.uninterrupted(1)
-    steps = [entry for entry in drill.ledger() if entry["rank"] == 0]
-    assert len({entry["pid"] for entry in steps}) == 3
-    assert 0 < len(steps) - len(twin.ledger()) <= 2 * STEPS_PER_EPOCH
-    drill.check_is_close_to(twin)
-    drill.check_mlflow(trials=1)

@@ -98,6 +98,7 @@ def test_an_interrupted_sweep_of_two_splits_continues_extends_and_is_ablated(hea
     assert chains == [("FINISHED", parent.info.run_id)] * 3 * 2 * 2  # rows, splits, seeds 0 and 1
 
 
+@pytest.mark.full_size
 def test_two_workers_train_the_full_size_pretrained_network(head, clips_original, tmp_path):
     backbone, data = find_backbone("microsoft/resnet-50"), tmp_path / "data"
     for subset in ("train", "val"):

@@ -52,13 +52,15 @@ def test_a_node_joins_and_takes_work_and_the_first_is_lost(cluster, drill):
     drill.check_mlflow(trials=20)
 
 
-def test_a_group_spans_two_nodes_once_they_exist_and_share_the_home(cluster, drill):
+def test_a_group_waits_for_two_nodes_that_share_the_home_and_may_lose_each_rank(cluster, drill):
     def sweep(*options):
         return cluster.head.inside(*drill.command("--trials=1", "--workers=2", *options))
 
-    drill.order(step_s=0)
+    def steps_of(rank):
+        return [entry for entry in drill.ledger() if entry["rank"] == rank]
+
     drill.home.mkdir()
-    cluster.add("first")
+    first = cluster.add("first")
     output = run(sweep("--gpus-per-worker=1", "--wait-for-workers=2s"), 2, env=cluster.environment)
     assert "the cluster has no room for one; waiting 0:00:02" in output
     assert "no room for 1 group(s) of 2 worker(s), each worker with 1 CPU and 1 GPU" in output
@@ -70,8 +72,17 @@ def test_a_group_spans_two_nodes_once_they_exist_and_share_the_home(cluster, dri
 
     second.run(f"umount {drill.home}")
     drill.start(sweep(), cluster.environment)
-    drill.end()
-    assert len({(entry["rank"], entry["node"]) for entry in drill.ledger()}) == 2
+    nodes = {node.name: node for node in (first, second)}
+    for rank in (1, 0):
+        drill.hold_after(2 * (STEPS_PER_EPOCH + 2))
+        *_, last = steps_of(rank)
+        assert kill(nodes[last["node"]].pid, PROCESSES["worker"])
+    drill.order(step_s=0)
+    assert "1 group(s) of 2 worker(s)" in drill.end()
+
+    twin = drill.uninterrupted(1)
     assert nodes_of(drill.ledger()) == {"first", "second"}
-    drill.check_is_close_to(drill.uninterrupted(1))
+    assert len({(entry["node"], entry["pid"]) for entry in steps_of(0)}) == 3
+    assert 0 < len(steps_of(0)) - len(twin.ledger()) <= 2 * STEPS_PER_EPOCH
+    drill.check_is_close_to(twin)
     drill.check_mlflow(trials=1)
