@@ -43,6 +43,8 @@ def stops_unmasked() -> Iterator[None]:
     """Ctrl-C can land anywhere in a library, whose clean-up may then fail. It is still a stop."""
     try:
         yield
+    except InputError:  # Such as a sweep file's own `sys.exit`.
+        raise
     except Exception as error:
         earlier = error.__context__
         while isinstance(earlier, Exception):
