@@ -38,10 +38,10 @@ class Kitchen:
         make_here(title, parts)
 
 
-def write_timed_video(path, times_ms, pictures, codec="libx264", sound_from_ms=None):
+def write_timed_video(path, times_ms, pictures, codec="libx264", sound_from_ms=None, **options):
     """Each picture is shown from its own time."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with av.open(str(path), "w") as container:
+    with av.open(str(path), "w", options=options) as container:
         stream = container.add_stream(codec, 25)
         context = stream.codec_context
         context.height, context.width = pictures[0].shape[:2]

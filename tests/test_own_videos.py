@@ -125,6 +125,15 @@ def test_a_picture_that_stays_is_kept_once_and_one_that_stays_too_long_is_refuse
         VideoFeatures(tmp_path / "a.mkv", resnet, rate=30, size=224)
 
 
+def test_a_long_video_that_ends_inside_its_last_frame_is_refused(tmp_path):
+    noise = np.random.default_rng(0).integers(255, size=(40, 32, 32, 3), dtype=np.uint8)
+    write_timed_video(path := tmp_path / "a.mp4", range(0, 1600, 40), noise, movflags="faststart")
+    assert len(shown(path, 25)) == 40
+    path.write_bytes(path.read_bytes()[:-20])
+    with pytest.raises(InputError, match="cut short"):
+        shown(path, 25)
+
+
 def test_features_are_the_same_on_any_number_of_threads(kitchen, request):
     request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
     resnet = ResNetModel(ResNetConfig(hidden_sizes=[64, 1024], depths=[1, 1])).eval()

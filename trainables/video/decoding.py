@@ -45,6 +45,9 @@ def decoded(
                     last_tick = packet.pts + (packet.duration or 0)
                     end_s = max(end_s, float(last_tick * packet.time_base))
                 if packet.stream is stream:
+                    # A decoder with several threads would not report this in the last frames.
+                    if packet.is_corrupt and "mp4" in container.format.name:
+                        raise InputError(f"{path} is cut short: it ends inside a frame.")
                     yield from ((frame, pixel_shape) for frame in stream.decode(packet))
             _check_whole(path, container, end_s)
     except av.FFmpegError as error:
