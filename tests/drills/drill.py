@@ -83,7 +83,7 @@ class Drill:
     def hold_after(self, num_steps):
         """Leaves the worker inside a step until the next orders, so that a trial is running."""
         goal = len(self.ledger()) + num_steps
-        self.order(step_s=0.2, held_step=goal)  # Slow steps give a checkpoint time to be written.
+        self.order(step_s=0.4, held_step=goal)  # Slow steps give a checkpoint time to be written.
         self.wait_for(lambda: len(self.ledger()) >= goal)
 
     def records(self):
